@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "melisma/error.h"
+
 namespace melisma {
 
 class Backend;
@@ -17,6 +19,9 @@ struct DeviceOptions {
   /// `avx512-vnni`, `neon-dot`. Empty takes the variable MELISMA_CPU_ISA, or else the best there
   /// is.
   std::string cpu_isa = {};
+  /// Hears of a fast path that is switched off, or a GPU that `auto` passes over, because it failed
+  /// the check that Device::open runs. If this is empty the warning goes to standard error.
+  WarningHandler on_warning = {};
 };
 
 struct DeviceInfo {

@@ -102,6 +102,9 @@ class Tensor {
 
   /// The library's own way in; Buffer is not part of the public API.
   Buffer& buffer() const { return *buffer_; }
+  /// The library's own way to view another library's memory. The buffer must hold every element.
+  static Tensor over(std::shared_ptr<Buffer> buffer, const Shape& shape, const Shape& strides,
+                     DType dtype);
   /// Where the first element lies in the buffer, in elements.
   int64_t offset() const { return offset_; }
 

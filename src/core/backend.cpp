@@ -12,6 +12,11 @@ std::shared_ptr<Buffer> Backend::borrow(const Device& device, std::shared_ptr<co
   return buffer;
 }
 
+std::shared_ptr<Buffer> Backend::adopt(const Device& /*device*/,
+                                       const std::shared_ptr<void>& /*address*/, size_t /*size*/) {
+  return nullptr;
+}
+
 void Backend::upload(std::span<const std::byte> from, Buffer& to, size_t offset) {
   if (from.empty()) return;
   write(from, to, offset);

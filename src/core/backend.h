@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -20,10 +21,18 @@ class Buffer {
 
   const Device& device() const { return device_; }
   size_t size() const { return size_; }
+  /// As other libraries on this device know it; null where memory has handles and no addresses.
+  virtual void* address() const { return nullptr; }
 
  private:
   Device device_;
   size_t size_;
+};
+
+/// A failed allocation, after which the device is still good for less.
+class OutOfMemory : public Error {
+ public:
+  explicit OutOfMemory(const std::string& message) : Error(ErrorKind::device, message) {}
 };
 
 /// What code that names no back end needs to know in order to use one well.
@@ -40,6 +49,13 @@ struct BackendTraits {
 /// Loops that do one thing as fast as a device can, against which benchmarks are measured.
 enum class Probe { f32_products, int8_products, reading };
 
+/// Something that one vendor offers in place of the portable way, for some calls.
+struct FastPathState {
+  std::string name;
+  bool enabled = true;
+  int64_t uses = 0;
+};
+
 /// A device's memory and operators. Every method may be called from several threads at once.
 /// Work takes effect in the order in which it was issued.
 class Backend {
@@ -54,11 +70,21 @@ class Backend {
   /// A buffer with the content of host memory: a copy, unless the back end can use it in place.
   virtual std::shared_ptr<Buffer> borrow(const Device& device, std::shared_ptr<const void> data,
                                          size_t size);
+  /// A buffer over another library's memory on this device; null if the back end cannot share any.
+  virtual std::shared_ptr<Buffer> adopt(const Device& device, const std::shared_ptr<void>& address,
+                                        size_t size);
   virtual void run(const calls::Call& call) = 0;
+  /// A function with the effect of `work`, which may replay the launches of an earlier call. So
+  /// `work` must issue the same operators on the same tensors every time, and do nothing else: no
+  /// allocation, transfer or wait. The tensors and the device must outlive the function.
+  virtual std::function<void()> record(std::function<void()> work) { return work; }
   virtual void synchronize() = 0;
   /// Returns the multiply-adds done in registers, or the bytes read of contiguous `memory`; or 0 if
   /// the back end has no such loop.
   virtual int64_t probe(Probe /*kind*/, const Tensor& /*memory*/) { return 0; }
+
+  virtual std::vector<FastPathState> fast_paths() const { return {}; }
+  virtual void enable_fast_path(std::string_view /*name*/, bool /*enabled*/) {}
 
   /// Counted transfers. Host memory is free for other use as soon as they return.
   void upload(std::span<const std::byte> from, Buffer& to, size_t offset);

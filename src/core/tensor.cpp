@@ -122,6 +122,14 @@ Tensor Tensor::from(const Device& device, const Shape& shape, std::span<const in
   return tensor;
 }
 
+Tensor Tensor::over(std::shared_ptr<Buffer> buffer, const Shape& shape, const Shape& strides,
+                    DType dtype) {
+  checked_bytes(shape, dtype);
+  Tensor tensor(std::move(buffer), shape, dtype);
+  tensor.strides_ = strides;
+  return tensor;
+}
+
 Tensor Tensor::borrow(const Device& device, const Shape& shape, DType dtype,
                       std::shared_ptr<const void> data) {
   const size_t bytes = checked_bytes(shape, dtype);

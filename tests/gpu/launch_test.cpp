@@ -16,7 +16,7 @@ class RecordingDriver final : public Driver {
   explicit RecordingDriver(Record& record) : record_(record) {}
 
   DeviceInfo info() const override { return {"recorder", ""}; }
-  int64_t memory_bytes() const override { return 0; }
+  int64_t free_bytes() const override { return 0; }
   std::unique_ptr<Memory> allocate(size_t) override {
     record_.emplace_back("allocate");
     return std::make_unique<Memory>();

@@ -16,6 +16,7 @@ class CpuBuffer : public Buffer {
       : Buffer(device, size), memory_(std::move(memory)) {}
 
   std::byte* data() const { return static_cast<std::byte*>(memory_.get()); }
+  void* address() const override { return memory_.get(); }
 
  private:
   std::shared_ptr<void> memory_;

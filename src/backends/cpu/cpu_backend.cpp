@@ -57,6 +57,11 @@ class CpuBackend final : public Backend {
     return std::make_shared<CpuBuffer>(device, size, std::const_pointer_cast<void>(data));
   }
 
+  std::shared_ptr<Buffer> adopt(const Device& device, const std::shared_ptr<void>& address,
+                                size_t size) override {
+    return std::make_shared<CpuBuffer>(device, size, address);
+  }
+
   void run(const calls::Call& call) override {
     const std::lock_guard lock(turn_);
     isa_.run(context_, call);

@@ -10,6 +10,7 @@
 
 #include "backends/cpu/system.h"
 #include "core/arithmetic.h"
+#include "core/backend.h"
 #include "core/fail.h"
 
 namespace melisma::cpu {
@@ -20,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr size_t kHugePage = size_t{2} << 20U;
 
 [[noreturn]] void out_of_memory(size_t size) {
-  fail(ErrorKind::device, "cpu: out of memory: cannot allocate {} MB", size >> 20U);
+  throw OutOfMemory(fmt::format("cpu: out of memory: cannot allocate {} MB", size >> 20U));
 }
 
 std::optional<int> quota_of(const fs::path& cgroup) {

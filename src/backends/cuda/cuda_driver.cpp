@@ -133,7 +133,7 @@ class CudaDriver final : public gpu::Driver {
   }
 
   DeviceInfo info() const override { return info_of(index_); }
-  int64_t memory_bytes() const override { return memory_of(device_at(index_)); }
+  int64_t free_bytes() const override { return memory_of(device_at(index_)); }
 
   std::unique_ptr<gpu::Memory> allocate(size_t size) override {
     return std::make_unique<CudaMemory>(context_, stream_, size);

@@ -38,9 +38,10 @@ class Driver {
   virtual ~Driver() = default;
 
   virtual DeviceInfo info() const = 0;
-  virtual int64_t memory_bytes() const = 0;
+  /// What may still be allocated, as far as the interface tells.
+  virtual int64_t free_bytes() const = 0;
 
-  /// `size` is at least 1. The memory is aligned to 16 bytes or more.
+  /// `size` is at least 1. The memory is aligned to 16 bytes or more. Throws OutOfMemory.
   virtual std::unique_ptr<Memory> allocate(size_t size) = 0;
   /// These two wait for the copy, and so for all that was queued before it.
   virtual void write(std::span<const std::byte> from, Memory& to, size_t offset) = 0;

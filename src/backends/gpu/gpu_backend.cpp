@@ -18,7 +18,7 @@ class GpuBackend final : public Backend {
   BackendTraits traits() const override {
     return {.fastest_precision = ops::Precision::f16,
             .saturating_rows = 8 * 1500,
-            .batch_bytes = driver_->memory_bytes() / 4,
+            .batch_bytes = driver_->free_bytes() / 4,
             .is_host = false};
   }
 

@@ -137,7 +137,7 @@ class OpenClDriver final : public gpu::Driver {
 
   DeviceInfo info() const override { return info_of(index_); }
 
-  int64_t memory_bytes() const override {
+  int64_t free_bytes() const override {
     return property<cl_ulong>(device_, CL_DEVICE_GLOBAL_MEM_SIZE);
   }
 
