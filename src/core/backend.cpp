@@ -35,6 +35,10 @@ TransferCounts Backend::transfers() const {
   return {uploads_, downloads_, uploaded_bytes_, downloaded_bytes_};
 }
 
+void Backend::forget_transfers() {
+  uploads_ = downloads_ = uploaded_bytes_ = downloaded_bytes_ = 0;
+}
+
 Device::Device(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {
   if (!backend_) fail(ErrorKind::invalid_argument, "Device: expected a back end, got none");
 }

@@ -90,6 +90,8 @@ class Backend {
   void upload(std::span<const std::byte> from, Buffer& to, size_t offset);
   void download(Buffer& from, size_t offset, std::span<std::byte> to);
   TransferCounts transfers() const;
+  /// For the library's own check of a device, which its user is not to see.
+  void forget_transfers();
 
  private:
   virtual void write(std::span<const std::byte> from, Buffer& to, size_t offset) = 0;
