@@ -29,7 +29,7 @@ endif()
 
 set(backends ${PROJECT_SOURCE_DIR}/src/backends)
 set(generated ${PROJECT_BINARY_DIR}/gpu)
-file(GLOB dialect_files CONFIGURE_DEPENDS ${backends}/gpu/kernels/* ${backends}/*/prelude.kernel)
+file(GLOB dialect_files CONFIGURE_DEPENDS ${backends}/gpu/kernels/* ${backends}/*/*.kernel)
 
 add_custom_command(OUTPUT ${generated}/embedded_text.cpp
   COMMAND ${CMAKE_COMMAND} -DBASE=${backends} "-DFILES=${dialect_files}"

@@ -6,6 +6,10 @@ namespace melisma::gpu {
 static_assert(kHeadSize == ops::kHeadSize);
 
 void run(Queue& queue, const calls::Attention& call) {
+  attend(queue, call, kernel::attention, kTile);
+}
+
+void attend(Queue& queue, const calls::Attention& call, Kernel<AttentionParams> kernel, int tile) {
   const ops::AttentionOptions& options = call.options;
   AttentionParams params{};
   params.q = heads_of(call.q);
@@ -16,7 +20,7 @@ void run(Queue& queue, const calls::Attention& call) {
   params.causal = options.causal;
 
   const auto flush = [&] {
-    queue.launch(kernel::attention, params.tiles * call.q.extent(1),
+    queue.launch(kernel, params.tiles * call.q.extent(1),
                  {call.q, call.k, call.v, options.key_bias, call.out}, params);
     params.count = params.tiles = 0;
   };
@@ -25,7 +29,7 @@ void run(Queue& queue, const calls::Attention& call) {
     if (params.count == kMaxSequences) flush();
     params.sequences[params.count++] = {narrow(first_token), narrow(queries), narrow(keys),
                                         params.tiles};
-    params.tiles += divide_up(queries, kTile);
+    params.tiles += divide_up(queries, tile);
     first_token += queries;
   };
   if (options.lengths.empty()) add(call.q.extent(0), call.k.extent(0));

@@ -11,7 +11,10 @@ namespace {
 class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(std::unique_ptr<Driver> driver)
-      : driver_(std::move(driver)), queue_(*driver_) {}
+      : driver_(std::move(driver)), queue_(*driver_), paths_(driver_->fast_paths()) {
+    for (const FastPath& path : paths_) states_.push_back({path.name});
+    if (driver_->can_capture()) states_.push_back({"graph"});
+  }
 
   DeviceInfo info() const override { return driver_->info(); }
 
@@ -26,14 +29,74 @@ class GpuBackend final : public Backend {
     return std::make_shared<GpuBuffer>(device, size, driver_->allocate(std::max<size_t>(size, 1)));
   }
 
+  std::shared_ptr<Buffer> adopt(const Device& device, const std::shared_ptr<void>& address,
+                                size_t size) override {
+    std::unique_ptr<Memory> memory = driver_->adopt(address);
+    return memory ? std::make_shared<GpuBuffer>(device, size, std::move(memory)) : nullptr;
+  }
+
   void run(const calls::Call& call) override {
     const std::lock_guard lock(turn_);
+    queue_.start_call();
+    for (size_t i = 0; i < paths_.size(); ++i) {
+      if (states_[i].enabled && paths_[i].run(queue_, call)) {
+        ++states_[i].uses;
+        return;
+      }
+    }
     std::visit([this](const auto& known) { issue(known); }, call);
+  }
+
+  std::function<void()> record(std::function<void()> work) override {
+    if (!driver_->can_capture()) return work;
+    return [this, recording = std::make_shared<Recording>(Recording{std::move(work)})] {
+      play(*recording);
+    };
   }
 
   void synchronize() override { driver_->synchronize(); }
 
+  std::vector<FastPathState> fast_paths() const override {
+    const std::lock_guard lock(turn_);
+    return states_;
+  }
+
+  void enable_fast_path(std::string_view name, bool enabled) override {
+    const std::lock_guard lock(turn_);
+    const auto state = std::ranges::find(states_, name, &FastPathState::name);
+    if (state == states_.end() || state->enabled == enabled) return;
+    state->enabled = enabled;
+    ++switches_;
+  }
+
  private:
+  struct Recording {
+    std::function<void()> work;
+    int64_t switches = -1;  // As they stood when the work last ran for itself.
+    std::vector<std::shared_ptr<Memory>> holdings = {};
+    Graph graph = {};
+  };
+
+  /// The first call runs the work, which loads its kernels, plans its products and grows the
+  /// scratch memory. The second captures it. Switching a fast path starts that over.
+  void play(Recording& recording) {
+    const std::lock_guard lock(turn_);
+    FastPathState& state = states_.back();
+    if (!state.enabled || recording.switches != switches_) {
+      recording.graph = {};
+      recording.holdings.clear();
+      recording.work();
+      recording.switches = switches_;
+      return;
+    }
+    if (!recording.graph) {
+      recording.graph = driver_->capture(recording.work);
+      recording.holdings = queue_.holdings();
+    }
+    recording.graph();
+    ++state.uses;
+  }
+
   void issue(const auto& call) { gpu::run(queue_, call); }
 
   /// It serves voice detection, which runs on the host.
@@ -51,7 +114,12 @@ class GpuBackend final : public Backend {
 
   std::unique_ptr<Driver> driver_;
   Queue queue_;
-  std::mutex turn_;  // Keeps the launches of one call together, since they share scratch memory.
+  std::vector<FastPath> paths_;
+  std::vector<FastPathState> states_;  // One for each path, and last the graph's.
+  int64_t switches_ = 0;
+  // Keeps the launches of one call together, since they share scratch memory, and other threads'
+  // launches out of a capture.
+  mutable std::recursive_mutex turn_;
 };
 
 }  // namespace

@@ -14,7 +14,8 @@ std::string program_source(std::string_view prelude_path, std::string_view famil
   append("gpu/kernels/params.h");
   append("gpu/kernels/common.kernel");
   append("gpu/kernels/tiles.kernel");
-  append(fmt::format("gpu/kernels/{}.kernel", family));
+  const bool is_shared = family.find('/') == std::string_view::npos;
+  append(fmt::format("{}{}.kernel", is_shared ? "gpu/kernels/" : "", family));
   return source;
 }
 

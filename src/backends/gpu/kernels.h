@@ -15,6 +15,7 @@ using u32 = uint32_t;
 #include "backends/gpu/kernels/constants.h"
 #include "backends/gpu/kernels/params.h"
 
+/// A driver names a kernel of its own with a family that has a folder, such as `metal/products`.
 struct KernelName {
   const char* family;
   const char* name;
@@ -33,7 +34,8 @@ MELISMA_GPU_KERNELS(MELISMA_DECLARE_KERNEL)
 /// The text of a file of the dialect, such as `opencl/prelude.kernel`. The build embeds them.
 std::string_view embedded_text(std::string_view path);
 
-/// One family as a whole program, for a driver that compiles at run time.
+/// One family as a whole program, for a driver that compiles at run time. A family with a
+/// folder is the file src/backends/<family>.kernel.
 std::string program_source(std::string_view prelude_path, std::string_view family);
 
 }  // namespace melisma::gpu

@@ -32,9 +32,17 @@ void run(Queue& queue, const calls::Conv& call);
 void run(Queue& queue, const calls::PackedConv& call);
 /// Packed weights as a matrix [outputs, inputs].
 Rows rows_of(const ops::PackedWeights& weights);
+/// For a kernel that takes x, the weights' storage, the bias, the residual and out.
+MatmulParams params_of(const calls::Linear& call);
+/// For a fast path with a product but no convolution: writes im2col's matrix of each image to
+/// scratch memory as `dtype`, in rows padded like packed weights, and hands on what remains to do.
+void unfold(Queue& queue, const calls::PackedConv& call, DType dtype,
+            const std::function<void(const calls::Linear&)>& product);
 
 // attention.cpp
 void run(Queue& queue, const calls::Attention& call);
+/// With any kernel that takes the portable one's arguments, and `tile` queries in a group.
+void attend(Queue& queue, const calls::Attention& call, Kernel<AttentionParams> kernel, int tile);
 
 // audio.cpp
 void run(Queue& queue, const calls::Spectrogram& call);

@@ -120,14 +120,18 @@ void run(Queue& queue, const calls::Matmul& call) {
   }
 }
 
+MatmulParams params_of(const calls::Linear& call) {
+  return {.a = view_of(rows_of(call.x)),
+          .b = view_of(rows_of(call.weights)),
+          .result = result_of(call.out, call.epilogue.residual, call.epilogue),
+          .rows = narrow(call.out.extent(0)),
+          .columns = narrow(call.out.extent(1)),
+          .depth = narrow(call.x.extent(1))};
+}
+
 void run(Queue& queue, const calls::Linear& call) {
   const ops::Epilogue& epilogue = call.epilogue;
-  const MatmulParams params{.a = view_of(rows_of(call.x)),
-                            .b = view_of(rows_of(call.weights)),
-                            .result = result_of(call.out, epilogue.residual, epilogue),
-                            .rows = narrow(call.out.extent(0)),
-                            .columns = narrow(call.out.extent(1)),
-                            .depth = narrow(call.x.extent(1))};
+  const MatmulParams params = params_of(call);
   const bool is_narrow = params.rows <= kMostNarrowRows;
   const int64_t groups =
       is_narrow ? divide_up(params.rows, kNarrowRows) * divide_up(params.columns, kSlices)
@@ -162,6 +166,26 @@ void run(Queue& queue, const calls::PackedConv& call) {
   const Patches patches =
       patches_of(x, patch_axis(x, 2, 1, {}), patch_axis(x, 3, call.weights.shape[2], call.axis));
   convolve(queue, x, patches, call.weights.storage, rows_of(call.weights), call.out, call.epilogue);
+}
+
+void unfold(Queue& queue, const calls::PackedConv& call, DType dtype,
+            const std::function<void(const calls::Linear&)>& product) {
+  const Shape padded = {call.out.extent(2), rows_of(call.weights).row_stride};
+  const Tensor patches =
+      queue.scratch(call.x.device(), padded, dtype).slice(1, 0, call.weights.inputs());
+  const int taps = narrow(call.weights.shape[2]);
+  for (int64_t image = 0; image < call.x.extent(0); ++image) {
+    const auto rows_in = [&](const Tensor& all) { return outputs_last(all).select(0, image); };
+    run(queue, calls::Im2col{call.x.slice(0, image, image + 1).unsqueeze(2),
+                             1,
+                             taps,
+                             patches.unsqueeze(0).unsqueeze(0),
+                             {},
+                             call.axis});
+    ops::Epilogue epilogue = call.epilogue;
+    if (epilogue.residual) epilogue.residual = rows_in(epilogue.residual);
+    product({patches, call.weights, rows_in(call.out), epilogue});
+  }
 }
 
 }  // namespace melisma::gpu

@@ -7,12 +7,21 @@ constexpr size_t kTablesKept = 16;
 
 }  // namespace
 
-Memory& Queue::scratch(size_t size) {
-  if (!scratch_ || size > scratch_size_) {
-    scratch_ = driver_.allocate(size);
-    scratch_size_ = size;
+const std::shared_ptr<Memory>& Queue::take_scratch(size_t size) {
+  if (scratch_taken_ == scratch_.size()) scratch_.emplace_back();
+  Scratch& scratch = scratch_[scratch_taken_++];
+  if (size > scratch.size) {
+    scratch = {};  // First, so that the old memory can be part of the new.
+    scratch = {size, driver_.allocate(size)};
   }
-  return *scratch_;
+  return scratch.memory;
+}
+
+Tensor Queue::scratch(const Device& device, const Shape& shape, DType dtype) {
+  const size_t size = shape.count() * size_of(dtype);
+  return Tensor::over(std::make_shared<GpuBuffer>(device, size, take_scratch(size)),
+                      {shape.count()}, {1}, dtype)
+      .reshape(shape);
 }
 
 Memory& Queue::table(std::vector<int32_t> words) {
@@ -27,6 +36,14 @@ Memory& Queue::table(std::vector<int32_t> words) {
     if (tables_.size() > kTablesKept) tables_.pop_back();
   }
   return *tables_.front().memory;
+}
+
+std::vector<std::shared_ptr<Memory>> Queue::holdings() const {
+  std::vector<std::shared_ptr<Memory>> all;
+  all.reserve(scratch_.size() + tables_.size());
+  for (const Scratch& scratch : scratch_) all.push_back(scratch.memory);
+  for (const Table& table : tables_) all.push_back(table.memory);
+  return all;
 }
 
 void Queue::enqueue(KernelName kernel, int64_t groups, std::span<const Binding> bindings,

@@ -13,13 +13,14 @@ namespace melisma::gpu {
 
 class GpuBuffer final : public Buffer {
  public:
-  GpuBuffer(const Device& device, size_t size, std::unique_ptr<Memory> memory)
+  GpuBuffer(const Device& device, size_t size, std::shared_ptr<Memory> memory)
       : Buffer(device, size), memory_(std::move(memory)) {}
 
   Memory& memory() const { return *memory_; }
+  void* address() const override { return memory_->address(); }
 
  private:
-  std::unique_ptr<Memory> memory_;
+  std::shared_ptr<Memory> memory_;
 };
 
 /// A kernel's buffer argument. An absent tensor will do for one that the kernel leaves alone.
@@ -52,24 +53,36 @@ class Queue {
     launch(kernel, groups, std::span(bindings), params);
   }
 
-  /// Memory that passes results between the launches of one call.
-  Memory& scratch(size_t size);
+  /// Frees the scratch memory of the last call for the next.
+  void start_call() { scratch_taken_ = 0; }
+  /// Memory that passes results between the launches of one call; each request gets its own.
+  Memory& scratch(size_t size) { return *take_scratch(size); }
+  Tensor scratch(const Device& device, const Shape& shape, DType dtype);
   /// A constant table on the device. The most recently used ones are kept, and not uploaded again.
   Memory& table(std::vector<int32_t> words);
 
+  /// All scratch memory and tables as they are now, which a graph must hold on to.
+  std::vector<std::shared_ptr<Memory>> holdings() const;
+
  private:
-  struct Table {
-    std::vector<int32_t> words;
-    std::unique_ptr<Memory> memory;
+  struct Scratch {
+    size_t size = 0;
+    std::shared_ptr<Memory> memory;
   };
 
+  struct Table {
+    std::vector<int32_t> words;
+    std::shared_ptr<Memory> memory;
+  };
+
+  const std::shared_ptr<Memory>& take_scratch(size_t size);
   void enqueue(KernelName kernel, int64_t groups, std::span<const Binding> bindings,
                std::span<const std::byte> params);
 
   Driver& driver_;
   std::unique_ptr<Memory> placeholder_;
-  std::unique_ptr<Memory> scratch_;
-  size_t scratch_size_ = 0;
+  std::vector<Scratch> scratch_;
+  size_t scratch_taken_ = 0;
   std::list<Table> tables_;
 };
 
