@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "melisma/error.h"
 
@@ -26,6 +27,11 @@ class AudioSource {
 /// Opens any audio or video that FFmpeg reads, from a file, a pipe or, as `-`, standard input.
 /// Damage part-way through is reported to `warn`, and what can be read is still given.
 std::unique_ptr<AudioSource> open_audio(const std::filesystem::path& path,
+                                        const WarningHandler& warn = {});
+
+/// The same for a file's bytes, which must outlive the source. `name` starts each message, and is
+/// never opened. Whatever the bytes hold, nothing else is read: no file and no URL.
+std::unique_ptr<AudioSource> open_audio(std::span<const std::byte> bytes, const std::string& name,
                                         const WarningHandler& warn = {});
 
 }  // namespace melisma

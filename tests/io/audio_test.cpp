@@ -29,9 +29,12 @@ struct Heard {
   std::vector<std::string> warnings;
 };
 
-Heard listen(const fs::path& path) {
+/// `input` is what open_audio takes ahead of its warning handler.
+template <class... Input>
+Heard listen(const Input&... input) {
   Heard heard;
-  const auto source = open_audio(path, [&](const auto& line) { heard.warnings.push_back(line); });
+  const auto source =
+      open_audio(input..., [&](const auto& line) { heard.warnings.push_back(line); });
   std::vector<float> piece(7001);
   for (size_t count = piece.size(); count == piece.size();) {
     count = source->read(piece);
@@ -39,6 +42,10 @@ Heard listen(const fs::path& path) {
   }
   EXPECT_EQ(source->read(piece), 0);
   return heard;
+}
+
+Heard listen_to_memory(const std::string& bytes, const std::string& name = "upload") {
+  return listen(std::as_bytes(std::span(bytes)), name);
 }
 
 std::string number(uint64_t value, int bytes, bool big_endian = false) {
@@ -122,7 +129,7 @@ class Audio : public testing::Test {
   }();
 };
 
-TEST_F(Audio, FilesAndPipesGiveTheSamplesOfTheFfmpegProgram) {
+TEST_F(Audio, FilesPipesAndMemoryGiveTheSamplesOfTheFfmpegProgram) {
   const std::string picture = "-map 0 -map 1:v -c:v ";
   const std::vector<std::pair<std::string, std::string>> formats = {
       {"a.flac", "-map 0 -ar 44100 -ac 2 -sample_fmt s32"},
@@ -153,7 +160,9 @@ TEST_F(Audio, FilesAndPipesGiveTheSamplesOfTheFfmpegProgram) {
     SCOPED_TRACE(name);
     const std::string expected = read_file(folder_ / (name + ".raw"));
     ASSERT_GE(expected.size(), 2 * kSampleRate);
-    for (const Heard& heard : {listen(folder_ / name), listen_to_pipe(read_file(folder_ / name))}) {
+    const std::string bytes = read_file(folder_ / name);
+    for (const Heard& heard :
+         {listen(folder_ / name), listen_to_pipe(bytes), listen_to_memory(bytes)}) {
       ASSERT_EQ(2 * heard.samples.size(), expected.size());
       EXPECT_EQ(std::memcmp(heard.samples.data(), expected.data(), expected.size()), 0);
       EXPECT_THAT(heard.warnings, IsEmpty());
@@ -194,6 +203,33 @@ TEST_F(Audio, OpensNoUrl) {
         "ffconcat version 1.0\nfile " + url + "\n"}) {
     EXPECT_THAT(error_of(save("a.m3u8", playlist)), HasSubstr("is a playlist"));
   }
+  EXPECT_THAT(server.take_requests(), IsEmpty());
+}
+
+TEST_F(Audio, BytesInMemoryLeadToNoFileOrUrl) {
+  LoopbackServer server([](const Request&) { return http_head(404); });
+  const fs::path file = save("a.wav", Wav{}.file(pcm()));
+  const fs::path previous = fs::current_path();
+  fs::current_path(folder_.path());
+  const auto error_of_bytes = [](const std::string& bytes, const std::string& name) {
+    return error_from(ErrorKind::audio, [&] { listen_to_memory(bytes, name); });
+  };
+  for (const std::string& target :
+       {server.url() + "/a.wav", file.string(), "file:" + file.string(), std::string("a.wav")}) {
+    SCOPED_TRACE(target);
+    EXPECT_EQ(error_of_bytes("", target), target + ": is empty");
+    for (const std::string& playlist :
+         {"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n" + target + "\n#EXT-X-ENDLIST\n",
+          "ffconcat version 1.0\nfile " + target + "\n",
+          "<MPD profiles='urn:mpeg:dash:profile:isoff-on-demand:2011'><Period><AdaptationSet>"
+          "<Representation mimeType='audio/wav'><BaseURL>" +
+              target + "</BaseURL></Representation></AdaptationSet></Period></MPD>"}) {
+      for (const std::string name : {"upload", "a.m3u8", "a.mp3"}) {
+        EXPECT_THAT(error_of_bytes(playlist, name), StartsWith(name + ": is a playlist"));
+      }
+    }
+  }
+  fs::current_path(previous);
   EXPECT_THAT(server.take_requests(), IsEmpty());
 }
 
@@ -264,7 +300,8 @@ TEST_F(Audio, CutOffFileGivesItsStartAndOneWarning) {
     const std::vector<int16_t> whole = listen(folder_ / name).samples;
     std::string bytes = read_file(folder_ / name);
     bytes.resize(bytes.size() / 2);
-    for (const Heard& heard : {listen(save(name, bytes)), listen_to_pipe(bytes)}) {
+    for (const Heard& heard :
+         {listen(save(name, bytes)), listen_to_pipe(bytes), listen_to_memory(bytes)}) {
       ASSERT_GT(heard.samples.size(), 4 * kSampleRate);
       EXPECT_TRUE(std::equal(&whole[0], &whole[4 * kSampleRate], heard.samples.begin()));
       EXPECT_THAT(heard.warnings, ElementsAre(HasSubstr("is cut off")));

@@ -22,8 +22,8 @@ constexpr double kCancellingRatio = 32;
 
 class FileAudio final : public AudioSource {
  public:
-  FileAudio(const std::filesystem::path& path, WarningHandler warn)
-      : decoder_(path), warn_(std::move(warn)) {
+  FileAudio(InputFile file, WarningHandler warn)
+      : decoder_(std::move(file)), warn_(std::move(warn)) {
     decode_block();  // A file with nothing readable in it fails here.
   }
 
@@ -113,5 +113,11 @@ class FileAudio final : public AudioSource {
 
 std::unique_ptr<melisma::AudioSource> melisma::open_audio(const std::filesystem::path& path,
                                                           const WarningHandler& warn) {
-  return std::make_unique<io::FileAudio>(path, warn);
+  return std::make_unique<io::FileAudio>(io::InputFile(path), warn);
+}
+
+std::unique_ptr<melisma::AudioSource> melisma::open_audio(std::span<const std::byte> bytes,
+                                                          const std::string& name,
+                                                          const WarningHandler& warn) {
+  return std::make_unique<io::FileAudio>(io::InputFile(bytes, name), warn);
 }

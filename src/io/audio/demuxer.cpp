@@ -42,14 +42,14 @@ bool is_audio(const AVStream* stream) { return stream->codecpar->codec_type == A
 
 }  // namespace
 
-Demuxer::Demuxer(const std::filesystem::path& path) : file_(path) {
+Demuxer::Demuxer(InputFile file) : file_(std::move(file)) {
   static std::once_flag silenced;
   std::call_once(silenced, av_log_set_level, AV_LOG_QUIET);
 
   if (!file_.size() && has_trailing_index(file_)) file_.spool();
   wav_ = read_wav_header(file_);
   io_ = make_io(file_);
-  open_container(path.extension());
+  open_container(std::filesystem::path(name()).extension());
   choose_stream();
 }
 

@@ -15,7 +15,7 @@ class Demuxer {
   enum class Result { packet, damage, end };
 
   /// Throws Error (audio) unless the file has an audio stream.
-  explicit Demuxer(const std::filesystem::path& path);
+  explicit Demuxer(InputFile file);
   Demuxer(Demuxer&&) = delete;  // FFmpeg holds the address of file_.
 
   const std::string& name() const { return file_.name(); }

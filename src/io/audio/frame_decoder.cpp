@@ -36,8 +36,8 @@ bool is_tag_or_padding(const AVPacket& packet) {
 
 }  // namespace
 
-FrameDecoder::FrameDecoder(const std::filesystem::path& path)
-    : demuxer_(path), packet_(own(av_packet_alloc())) {
+FrameDecoder::FrameDecoder(InputFile file)
+    : demuxer_(std::move(file)), packet_(own(av_packet_alloc())) {
   const AVCodecParameters& parameters = *demuxer_.stream().codecpar;
   const std::optional<WavHeader>& wav = demuxer_.wav_header();
   const AVCodecID id = wav ? correct_codec(parameters.codec_id, *wav) : parameters.codec_id;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -12,7 +11,7 @@ namespace melisma::io {
 class FrameDecoder {
  public:
   /// Throws Error (audio) if the file cannot be opened.
-  explicit FrameDecoder(const std::filesystem::path& path);
+  explicit FrameDecoder(InputFile file);
 
   const Demuxer& demuxer() const { return demuxer_; }
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/fail.h"
@@ -32,7 +33,18 @@ InputFile::InputFile(const std::filesystem::path& path)
   if (peek(0, 1).empty()) fail(ErrorKind::audio, "{}: is empty", name_);
 }
 
-int64_t InputFile::read_descriptor(std::span<char> bytes, int64_t position) const {
+InputFile::InputFile(std::span<const std::byte> bytes, std::string name)
+    : name_(std::move(name)),
+      memory_(reinterpret_cast<const char*>(bytes.data()), bytes.size()),
+      size_(bytes.size()) {
+  if (bytes.empty()) fail(ErrorKind::audio, "{}: is empty", name_);
+}
+
+int64_t InputFile::read_at(std::span<char> bytes, int64_t position) const {
+  if (!memory_.empty()) {
+    const size_t start = std::min<size_t>(position, memory_.size());
+    return static_cast<int64_t>(memory_.copy(bytes.data(), bytes.size(), start));
+  }
   while (true) {
     const ssize_t count =
         size_ ? ::pread(descriptor_.get(), bytes.data(), bytes.size(), start_ + position)
@@ -49,7 +61,7 @@ int64_t InputFile::read_descriptor(std::span<char> bytes, int64_t position) cons
 
 /// Shrinks `bytes` to what one read gives.
 void InputFile::read_or_fail(std::string& bytes, int64_t position) const {
-  const int64_t count = read_descriptor(bytes, position);
+  const int64_t count = read_at(bytes, position);
   if (count < 0) fail(ErrorKind::audio, "{}: {}", name_, system_error_text());
   bytes.resize(count);
 }
@@ -75,7 +87,7 @@ int64_t InputFile::read(std::span<char> bytes) {
   const int64_t count =
       std::cmp_less(position_, peeked_.size())
           ? static_cast<int64_t>(peeked_.copy(bytes.data(), bytes.size(), position_))
-          : read_descriptor(bytes, position_);
+          : read_at(bytes, position_);
   if (count > 0) position_ += count;
   return count;
 }

@@ -10,12 +10,14 @@
 
 namespace melisma::io {
 
-/// The bytes of a file, a pipe or standard input. FFmpeg reads through this and never sees a path,
-/// so no name can be taken for a URL.
+/// The bytes of a file, a pipe, standard input or memory. FFmpeg reads through this and never sees
+/// a path, so no name can be taken for a URL.
 class InputFile {
  public:
   /// `-` is standard input. Throws Error (audio) for what is missing, empty or a folder.
   explicit InputFile(const std::filesystem::path& path);
+  /// `bytes` must outlive it.
+  InputFile(std::span<const std::byte> bytes, std::string name);
 
   /// What messages call it.
   const std::string& name() const { return name_; }
@@ -34,11 +36,12 @@ class InputFile {
   void spool();
 
  private:
-  int64_t read_descriptor(std::span<char> bytes, int64_t position) const;
+  int64_t read_at(std::span<char> bytes, int64_t position) const;
   void read_or_fail(std::string& bytes, int64_t position) const;
 
   std::string name_;
-  Descriptor descriptor_;
+  Descriptor descriptor_{-1};
+  std::string_view memory_;  ///< Read in place of the descriptor, unless it is empty.
   std::optional<int64_t> size_;
   int64_t start_ = 0;  ///< Standard input may be a file that is already part-way read.
   int64_t position_ = 0;
