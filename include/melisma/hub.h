@@ -19,6 +19,8 @@ struct HubOptions {
   const std::atomic<bool>* cancel = nullptr;
   /// Empty for the standard Hugging Face cache.
   std::filesystem::path cache_dir;
+  /// A model that is not in the cache is Error (network), as under HF_HUB_OFFLINE.
+  bool offline = false;
 };
 
 /// Gives the path that Model::load takes. An existing folder or file is returned as it is. A short

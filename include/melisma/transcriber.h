@@ -35,6 +35,8 @@ struct VadOptions {
   double min_speech = 0.1;   ///< Seconds; shorter speech is dropped.
   double min_silence = 0.1;  ///< Seconds; shorter silence does not end speech.
   double padding = 0.4;      ///< Seconds kept on each side of speech.
+  /// Speech ends below this probability. Unset is 0.15 under `threshold`.
+  std::optional<double> exit_threshold = {};
 };
 
 /// Names, meanings and defaults are openai/whisper's where it has them; see docs/command-line.md.
@@ -113,6 +115,11 @@ struct TranscriberStats {
   double alignment_seconds = 0;
 };
 
+struct LanguageProbability {
+  std::string language;  ///< A code, such as `en`.
+  double probability = 0;
+};
+
 /// Turns audio into transcripts. Any number of threads may call transcribe at once: their windows
 /// share the model's passes, and on the CPU each result is what that call would give alone.
 class Transcriber {
@@ -128,6 +135,10 @@ class Transcriber {
   /// Mono samples at kSampleRate.
   Transcript transcribe(std::span<const float> samples, const TranscribeOptions& options = {},
                         const TranscribeHooks& hooks = {});
+
+  /// Every language of the model, the likeliest first, judged by the first 30 s of the samples.
+  std::vector<LanguageProbability> detect_language(std::span<const float> samples,
+                                                   const TranscribeHooks& hooks = {});
 
   int batch_size() const;
   TranscriberStats stats() const;

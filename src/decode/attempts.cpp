@@ -62,6 +62,10 @@ void Attempts::detect_language(std::span<const float> logits, double no_speech_p
   for (const int index : candidates) mass += std::exp(logits[index] - logits[best]);
   if (!std::isfinite(mass)) reject_logits();
   request_.language = result_.language = {best, 1 / mass};
+  for (const int index : candidates) {
+    result_.language_probabilities.push_back(
+        {index, std::exp(logits[index] - logits[best]) / mass});
+  }
   if (!settings().batched || (1 / mass > kSure && 1 - no_speech_prob > kSure)) {
     request_.transcription->language = request_.language;
   }

@@ -58,6 +58,7 @@ void validate_times(const TranscribeOptions& options) {
   require_within("hallucination silence threshold", options.hallucination_silence_threshold, 0,
                  kMaxSeconds);
   require_within("vad threshold", options.vad_options.threshold, 0, 1);
+  require_within("vad exit threshold", options.vad_options.exit_threshold, 0, 1);
   require_within("vad min speech", options.vad_options.min_speech, 0, 30);
   require_within("vad min silence", options.vad_options.min_silence, 0, 30);
   require_within("vad padding", options.vad_options.padding, 0, 5);

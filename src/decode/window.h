@@ -57,6 +57,7 @@ struct Alignment {
 
 struct WindowResult {
   LanguageChoice language;
+  std::vector<LanguageChoice> language_probabilities;  ///< Empty unless this window detected it.
   Hypothesis hypothesis;
   double temperature = 0;
   double avg_logprob = 0;

@@ -8,7 +8,7 @@ namespace melisma {
 
 SpeechRegionFinder::SpeechRegionFinder(const VadOptions& options)
     : enter_threshold_(options.threshold),
-      exit_threshold_(std::max(options.threshold - 0.15, 0.01)),
+      exit_threshold_(options.exit_threshold.value_or(std::max(options.threshold - 0.15, 0.01))),
       min_speech_(options.min_speech * kSampleRate),
       min_silence_(options.min_silence * kSampleRate) {}
 

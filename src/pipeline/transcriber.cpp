@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "core/fail.h"
+#include "model/languages.h"
 #include "pipeline/run.h"
 
 namespace melisma {
@@ -66,6 +67,27 @@ Transcript Transcriber::transcribe(std::span<const float> samples, const Transcr
                                    const TranscribeHooks& hooks) {
   SampleSource audio(samples);
   return transcribe(audio, options, hooks);
+}
+
+std::vector<LanguageProbability> Transcriber::detect_language(std::span<const float> samples,
+                                                              const TranscribeHooks& hooks) {
+  if (!state_->model.is_multilingual()) return {{"en", 1}};
+  const Network& network = state_->model.network();
+  SampleSource audio(
+      samples.first(std::min<size_t>(samples.size(), kWindowFrames * kFrameSamples)));
+  Run run(network, state_->scheduler, state_->tally, audio, {}, hooks);
+  LogMel log_mel(network.device, network.shape.mels);
+  for (auto chunk = run.read(); !chunk.empty(); chunk = run.read()) log_mel.push(chunk);
+  const WindowResult result =
+      run.wait(run.submit({.log_mel = log_mel.finish(kWindowFrames), .language_only = true}));
+
+  std::vector<LanguageProbability> ranking;
+  ranking.reserve(result.language_probabilities.size());
+  for (const LanguageChoice& choice : result.language_probabilities) {
+    ranking.push_back({std::string(kLanguages.at(choice.index).code), choice.probability});
+  }
+  std::ranges::sort(ranking, std::greater(), &LanguageProbability::probability);
+  return ranking;
 }
 
 int Transcriber::batch_size() const { return state_->scheduler.batch_size(); }

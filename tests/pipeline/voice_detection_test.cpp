@@ -68,6 +68,19 @@ TEST(SpeechRegionFinder, AgreesWithSilerosOwnRules) {
   }
 }
 
+TEST(SpeechRegionFinder, EndsSpeechBelowTheExitThreshold) {
+  const auto end_with = [](std::optional<double> exit_threshold) {
+    SpeechRegionFinder finder(
+        {.min_speech = 0, .min_silence = 0, .exit_threshold = exit_threshold});
+    Regions regions;
+    finder.push(std::vector<float>{1, 0.4F, 0.3F, 0.1F}, regions);
+    return regions.at(0).end / kStep;
+  };
+  EXPECT_EQ(end_with(0.45), 1);
+  EXPECT_EQ(end_with({}), 2);
+  EXPECT_EQ(end_with(0.2), 3);
+}
+
 TEST(SpeechRegionFinder, OpensOnlyOnceSpeechIsLongEnoughToKeep) {
   SpeechRegionFinder finder({});
   Regions regions;

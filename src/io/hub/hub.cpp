@@ -48,11 +48,10 @@ fs::path fetch_repository(const std::string& repository, const HubOptions& optio
   }
 
   Settings settings = read_settings();
-  if (settings.offline) {
-    fail(ErrorKind::network,
-         "{}: is not in the cache at {}, and HF_HUB_OFFLINE or "
-         "TRANSFORMERS_OFFLINE forbids downloading it",
-         repository, root.string());
+  if (settings.offline || options.offline) {
+    fail(ErrorKind::network, "{}: is not in the cache at {}, and {} forbids downloading it",
+         repository, root.string(),
+         options.offline ? "the caller" : "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE");
   }
   Downloader downloader(repository, cache, std::move(settings), options);
   fs::path snapshot = cache.snapshot(downloader.commit());
