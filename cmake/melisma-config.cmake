@@ -1,5 +1,14 @@
-# What find_package(melisma) reads. The library is static, so its user links what it uses.
+# What find_package(melisma) reads. It gives melisma::ops and, unless the operators were installed
+# alone, melisma::melisma.
 include(CMakeFindDependencyMacro)
-find_dependency(fmt)
-find_dependency(Threads)
-include(${CMAKE_CURRENT_LIST_DIR}/melisma-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/melisma-engine.cmake OPTIONAL)
+
+# melisma::ops is static, so its user links what it uses. A user of melisma::melisma needs neither.
+if(TARGET melisma::melisma)
+  find_package(fmt QUIET)
+  find_package(Threads QUIET)
+else()
+  find_dependency(fmt)
+  find_dependency(Threads)
+endif()
+include(${CMAKE_CURRENT_LIST_DIR}/melisma-operators.cmake)

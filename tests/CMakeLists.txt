@@ -26,9 +26,10 @@ if(NOT MELISMA_OPERATORS_ONLY)
   melisma_test(decode_tests "melisma_check;melisma_test_support" decode)
   melisma_test(pipeline_tests "melisma_io;melisma_test_support" pipeline)
   melisma_test(io_tests "melisma_io;melisma_test_support" io)
+  melisma_test(capi_tests melisma_shared capi)
 
-  # Gives clang-tidy their compile commands; tests/fuzz is built as a project of its own.
-  melisma_sources(fuzz_sources fuzz)
+  # Gives clang-tidy their compile commands; each of these is built as a project of its own.
+  melisma_sources(fuzz_sources fuzz ../examples)
   add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
   target_link_libraries(fuzz_sources PRIVATE melisma_test_support)
 endif()

@@ -1,0 +1,146 @@
+/* The C API: speech to timed text. It is C99; docs/library.md has an example and the options.
+ *
+ * A function that can fail returns a status. Its last parameter, unless NULL, then receives one
+ * line that names the thing and the cause, to be freed with melisma_string_free. It receives NULL
+ * on success, and if there is no memory for the line. After a failure the result is NULL too.
+ *
+ * Text is UTF-8. Every `options` that is only read may be NULL, for the defaults, and every
+ * function that frees accepts NULL. The functions that return no status need a valid handle. */
+#ifndef MELISMA_MELISMA_H
+#define MELISMA_MELISMA_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Later versions may add values, which are failures too. */
+typedef enum melisma_status {
+  MELISMA_OK = 0,
+  MELISMA_INVALID_ARGUMENT = 1, /**< A wrong call, such as an unknown option. */
+  MELISMA_AUDIO_ERROR = 2,      /**< Audio that cannot be opened or decoded. */
+  MELISMA_MODEL_ERROR = 3,      /**< A missing, damaged or foreign model. */
+  MELISMA_NETWORK_ERROR = 4,    /**< A failed download. */
+  MELISMA_DEVICE_ERROR = 5,     /**< A device that is absent, fails or is out of memory. */
+  MELISMA_CANCELLED = 6,
+  MELISMA_OUT_OF_MEMORY = 7,
+  MELISMA_OTHER_ERROR = 8
+} melisma_status;
+
+typedef struct melisma_cancel melisma_cancel;
+typedef struct melisma_options melisma_options;
+typedef struct melisma_model melisma_model;
+typedef struct melisma_transcript melisma_transcript;
+
+/* Only the library makes the next two, so later versions may add fields at their ends. Times are
+ * seconds from the start of the audio, and text keeps the leading space that Whisper gave it. */
+
+typedef struct melisma_word {
+  const char* text;
+  double start;
+  double end;
+  double probability;
+} melisma_word;
+
+typedef struct melisma_segment {
+  const char* text;
+  double start;
+  double end;
+  size_t word_count; /**< 0 without the option word_timestamps. */
+  const melisma_word* const* words;
+  double avg_logprob; /**< This and the next describe the segment's whole window. */
+  double no_speech_prob;
+} melisma_segment;
+
+/** Of the library that is running, such as "0.1.0". */
+const char* melisma_version(void);
+void melisma_string_free(char* string);
+
+/* Cancelling */
+
+/** NULL if there is no memory. */
+melisma_cancel* melisma_cancel_create(void);
+/** Makes every download and transcription whose options name `cancel`, now or later, end with
+ * MELISMA_CANCELLED. It may be called from any thread, a callback or a signal handler. */
+void melisma_cancel_request(melisma_cancel* cancel);
+void melisma_cancel_free(melisma_cancel* cancel);
+
+/* Options. One handle holds those of loading, transcribing and formatting, and each call reads
+ * its own. Calls may share a handle, which must not be changed or freed while one of them runs. */
+
+/** The defaults, or NULL if there is no memory. */
+melisma_options* melisma_options_create(void);
+void melisma_options_free(melisma_options* options);
+
+/** These refuse an unknown name or a value of the wrong kind, and then change nothing. The call
+ * that uses an option checks its range. A switch is the number 0 or 1. */
+melisma_status melisma_options_set_text(melisma_options* options, const char* name,
+                                        const char* value, char** message);
+melisma_status melisma_options_set_number(melisma_options* options, const char* name, double value,
+                                          char** message);
+/** For a list. No numbers at all unset an option that may be unset, such as a threshold. */
+melisma_status melisma_options_set_numbers(melisma_options* options, const char* name,
+                                           const double* values, size_t count, char** message);
+
+/** `cancel` must outlive the calls that use these options. NULL removes it. */
+void melisma_options_set_cancel(melisma_options* options, const melisma_cancel* cancel);
+
+/* Callbacks run on the thread of the call, and what they are given lasts until they return. NULL
+ * removes one. */
+
+/** Hears each segment as it finishes, in order. */
+void melisma_options_on_segment(melisma_options* options,
+                                void (*callback)(const melisma_segment* segment, void* context),
+                                void* context);
+/** Hears how many seconds of the audio are done. */
+void melisma_options_on_progress(melisma_options* options,
+                                 void (*callback)(double seconds, void* context), void* context);
+/** Hears of what went wrong without stopping the work, such as damage part-way through a file. */
+void melisma_options_on_warning(melisma_options* options,
+                                void (*callback)(const char* message, void* context),
+                                void* context);
+
+/* Models */
+
+/** `name` is a folder, a whisper.cpp file, or a name such as "base" or a Hugging Face repository,
+ * which are downloaded unless they are in the cache. */
+melisma_status melisma_model_load(const char* name, const melisma_options* options,
+                                  melisma_model** model, char** message);
+/** No call may be using the model. Its transcripts stay valid. */
+void melisma_model_free(melisma_model* model);
+
+/* Transcribing. These block. Any number of threads may call them on one model, and their audio is
+ * then batched together. */
+
+/** Any audio or video that FFmpeg reads; "-" is standard input. */
+melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
+                                       const melisma_options* options,
+                                       melisma_transcript** transcript, char** message);
+/** Mono samples at 16,000 Hz, nominally within [-1, 1]. */
+melisma_status melisma_transcribe_samples(melisma_model* model, const float* samples, size_t count,
+                                          const melisma_options* options,
+                                          melisma_transcript** transcript, char** message);
+
+/* Transcripts. Text and segments last as long as their transcript. */
+
+const char* melisma_transcript_text(const melisma_transcript* transcript);
+/** A code, such as "en". */
+const char* melisma_transcript_language(const melisma_transcript* transcript);
+/** Of the audio, in seconds. */
+double melisma_transcript_duration(const melisma_transcript* transcript);
+size_t melisma_transcript_segment_count(const melisma_transcript* transcript);
+/** NULL past the last one. */
+const melisma_segment* melisma_transcript_segment(const melisma_transcript* transcript,
+                                                  size_t index);
+/** The whole document as "txt", "vtt", "srt", "tsv" or "json", for melisma_string_free. */
+melisma_status melisma_transcript_format(const melisma_transcript* transcript, const char* format,
+                                         const melisma_options* options, char** document,
+                                         char** message);
+void melisma_transcript_free(melisma_transcript* transcript);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,79 @@
+// What the opaque handles of the C API hold.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "melisma/melisma.h"
+#include "melisma/transcriber.h"
+#include "melisma/writers.h"
+
+namespace melisma::capi {
+
+template <class Argument>
+struct Callback {
+  void (*function)(Argument, void* context) = nullptr;
+  void* context = nullptr;
+
+  void operator()(Argument argument) const {
+    if (function != nullptr) function(argument, context);
+  }
+};
+
+/// A segment as C sees it. It points into itself, and into the Segment, which must outlive it.
+class SegmentView {
+ public:
+  explicit SegmentView(const Segment& segment);
+  SegmentView(const SegmentView&) = delete;
+  SegmentView& operator=(const SegmentView&) = delete;
+
+  const melisma_segment* get() const { return &segment_; }
+
+ private:
+  std::vector<melisma_word> words_;
+  std::vector<const melisma_word*> word_pointers_;
+  melisma_segment segment_;
+};
+
+/// The caller's options, or the defaults for null.
+const melisma_options& or_defaults(const melisma_options* options);
+
+/// Throws unless `name` is a format's.
+Format format_named(std::string_view name);
+
+}  // namespace melisma::capi
+
+struct melisma_cancel {
+  static_assert(std::atomic<bool>::is_always_lock_free, "a signal handler may set it");
+  std::atomic<bool> requested = false;
+};
+
+struct melisma_options {
+  std::string device = "auto";
+  std::optional<melisma::ops::Precision> precision;
+  int threads = 0;
+  int batch_size = 0;
+  std::string model_dir;
+
+  melisma::TranscribeOptions transcribe;
+  melisma::WriterOptions writer;
+
+  const std::atomic<bool>* cancel = nullptr;
+  melisma::capi::Callback<const melisma_segment*> on_segment;
+  melisma::capi::Callback<double> on_progress;
+  melisma::capi::Callback<const char*> on_warning;
+};
+
+struct melisma_model {
+  melisma::Transcriber transcriber;
+};
+
+struct melisma_transcript {
+  explicit melisma_transcript(melisma::Transcript transcript);
+
+  melisma::Transcript value;
+  std::deque<melisma::capi::SegmentView> segments;  ///< A deque never moves its elements.
+};

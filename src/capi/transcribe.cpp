@@ -1,0 +1,122 @@
+// Models and transcripts.
+#include "capi/boundary.h"
+#include "capi/handles.h"
+#include "melisma/hub.h"
+
+namespace melisma::capi {
+namespace {
+
+/// Empty if the caller has no callback.
+WarningHandler warning_handler(const melisma_options& options) {
+  if (options.on_warning.function == nullptr) return {};
+  return [callback = options.on_warning](const std::string& line) { callback(line.c_str()); };
+}
+
+TranscribeHooks hooks_of(const melisma_options& options) {
+  return {
+      .on_segment = [&](const Segment& segment) { options.on_segment(SegmentView(segment).get()); },
+      .on_progress = options.on_progress,
+      .on_warning = warning_handler(options),
+      .cancel = options.cancel};
+}
+
+melisma_model* load(std::string_view name, const melisma_options& options) {
+  const Device device = Device::open(
+      options.device, {.threads = options.threads, .on_warning = warning_handler(options)});
+  HubOptions hub;
+  hub.cancel = options.cancel;
+  hub.cache_dir = options.model_dir;
+  const Model model = Model::load(fetch_model(name, hub), device, options.precision);
+  return new melisma_model{Transcriber(model, options.batch_size)};
+}
+
+template <class Audio>
+melisma_transcript* transcribe(melisma_model* model, Audio& audio, const melisma_options& options) {
+  Transcriber& transcriber = required(model, "model")->transcriber;
+  return new melisma_transcript(
+      transcriber.transcribe(audio, options.transcribe, hooks_of(options)));
+}
+
+}  // namespace
+
+SegmentView::SegmentView(const Segment& segment) {
+  words_.reserve(segment.words.size());  // So that no word moves.
+  for (const Word& word : segment.words) {
+    words_.push_back({word.text.c_str(), word.start, word.end, word.probability});
+    word_pointers_.push_back(&words_.back());
+  }
+  segment_ = {.text = segment.text.c_str(),
+              .start = segment.start,
+              .end = segment.end,
+              .word_count = words_.size(),
+              .words = word_pointers_.data(),
+              .avg_logprob = segment.avg_logprob,
+              .no_speech_prob = segment.no_speech_prob};
+}
+
+}  // namespace melisma::capi
+
+using namespace melisma::capi;
+
+melisma_transcript::melisma_transcript(melisma::Transcript transcript)
+    : value(std::move(transcript)), segments(value.segments.begin(), value.segments.end()) {}
+
+melisma_status melisma_model_load(const char* name, const melisma_options* options,
+                                  melisma_model** model, char** message) {
+  return produce(model, message,
+                 [&] { return load(required(name, "name"), or_defaults(options)); });
+}
+
+void melisma_model_free(melisma_model* model) { delete model; }
+
+melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
+                                       const melisma_options* options,
+                                       melisma_transcript** transcript, char** message) {
+  return produce(transcript, message, [&] {
+    const melisma_options& chosen = or_defaults(options);
+    const auto audio = melisma::open_audio(required(path, "path"), warning_handler(chosen));
+    return transcribe(model, *audio, chosen);
+  });
+}
+
+melisma_status melisma_transcribe_samples(melisma_model* model, const float* samples, size_t count,
+                                          const melisma_options* options,
+                                          melisma_transcript** transcript, char** message) {
+  return produce(transcript, message, [&] {
+    const std::span<const float> audio = required_array(samples, count, "samples");
+    return transcribe(model, audio, or_defaults(options));
+  });
+}
+
+const char* melisma_transcript_text(const melisma_transcript* transcript) {
+  return transcript->value.text.c_str();
+}
+
+const char* melisma_transcript_language(const melisma_transcript* transcript) {
+  return transcript->value.language.c_str();
+}
+
+double melisma_transcript_duration(const melisma_transcript* transcript) {
+  return transcript->value.duration;
+}
+
+size_t melisma_transcript_segment_count(const melisma_transcript* transcript) {
+  return transcript->segments.size();
+}
+
+const melisma_segment* melisma_transcript_segment(const melisma_transcript* transcript,
+                                                  size_t index) {
+  return index < transcript->segments.size() ? transcript->segments[index].get() : nullptr;
+}
+
+melisma_status melisma_transcript_format(const melisma_transcript* transcript, const char* format,
+                                         const melisma_options* options, char** document,
+                                         char** message) {
+  return produce(document, message, [&] {
+    return new_string(melisma::format_transcript(required(transcript, "transcript")->value,
+                                                 format_named(required(format, "format")),
+                                                 or_defaults(options).writer));
+  });
+}
+
+void melisma_transcript_free(melisma_transcript* transcript) { delete transcript; }
