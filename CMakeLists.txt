@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(melisma VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MELISMA_TESTS "Build the tests" OFF)
+option(MELISMA_PYTHON "Build the Python package, for a Python_EXECUTABLE that has nanobind" OFF)
 option(MELISMA_OPERATORS_ONLY "Build the operator library alone, which needs no other library" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -30,6 +31,9 @@ if(NOT MELISMA_OPERATORS_ONLY)
   include(cmake/engine.cmake)
   include(cmake/library.cmake)
   include(cmake/program.cmake)
+  if(MELISMA_PYTHON)
+    include(cmake/python.cmake)
+  endif()
 endif()
 include(cmake/install.cmake)
 

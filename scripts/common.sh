@@ -62,3 +62,7 @@ need_python_tools() {
   .venv/bin/python -m pip install --quiet --requirement scripts/requirements.txt
   cp scripts/requirements.txt .venv/requirements.txt
 }
+
+# CMake's arguments for building the Python package with the interpreter and nanobind of .venv.
+# shellcheck disable=SC2034  # The scripts that source this use it.
+with_python=(-DMELISMA_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python")

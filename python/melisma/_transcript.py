@@ -1,0 +1,124 @@
+"""What a transcription gives.
+
+Times are seconds from the start of the audio. Text keeps the leading space that Whisper gave it, so
+that joining words or segments gives the whole.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+
+from ._errors import warn
+
+if TYPE_CHECKING:
+    from ._native import Document
+
+Format = Literal["txt", "vtt", "srt", "tsv", "json"]
+
+
+class Layout(TypedDict, total=False):
+    """How a transcript is written. The first four shape srt and vtt, and need word timestamps.
+
+    Attributes:
+        max_line_width: Characters in a line; 0 is no limit.
+        max_line_count: Lines in a subtitle, together with `max_line_width`.
+        max_words_per_line: Words in a subtitle.
+        highlight_words: Underline each word as it is spoken.
+        token_logprobs: Add each token's log-probability to json.
+    """
+
+    max_line_width: int
+    max_line_count: int
+    max_words_per_line: int
+    highlight_words: bool
+    token_logprobs: bool
+
+
+@dataclass(slots=True)
+class Word:
+    """A word with its punctuation, when it was spoken, and the mean probability of its tokens."""
+
+    text: str
+    start: float
+    end: float
+    probability: float
+
+
+@dataclass(slots=True)
+class Segment:
+    """A sentence or so.
+
+    Attributes:
+        words: Empty unless `word_timestamps` was asked for.
+        seek: Where its window starts, in frames of 10 ms. `temperature`, `avg_logprob`,
+            `compression_ratio` and `no_speech_prob` describe that whole window.
+        tokens: Timestamp tokens included.
+        token_logprobs: One for each token.
+    """
+
+    start: float
+    end: float
+    text: str
+    words: list[Word] = field(repr=False)
+    seek: int = field(repr=False)
+    tokens: list[int] = field(repr=False)
+    token_logprobs: list[float] = field(repr=False)
+    temperature: float = field(repr=False)
+    avg_logprob: float = field(repr=False)
+    compression_ratio: float = field(repr=False)
+    no_speech_prob: float = field(repr=False)
+
+
+@dataclass(slots=True)
+class Transcript:
+    """The text of one recording. It is plain data, which may be edited before it is saved.
+
+    Attributes:
+        language: A code, such as "en".
+        language_probability: 1 unless the language was detected.
+        duration: Of the audio.
+        has_words: Whether word timestamps were asked for.
+    """
+
+    text: str
+    language: str
+    language_probability: float
+    duration: float
+    segments: list[Segment] = field(repr=False)
+    has_words: bool = field(repr=False)
+
+    def format(self, format: Format, **layout: Unpack[Layout]) -> str:
+        """Returns the document that `save` would write."""
+        return self._document(format, layout).text()
+
+    def save(
+        self, path: str | os.PathLike[str], format: Format | None = None, **layout: Unpack[Layout]
+    ) -> None:
+        """Writes the transcript in UTF-8. The file appears whole or not at all.
+
+        Args:
+            path: A file in a folder that exists.
+            format: txt, vtt, srt, tsv or json; by default, the path's extension.
+            **layout: See `Layout`.
+
+        Raises:
+            OSError: The file cannot be written. What was there before is untouched.
+        """
+        extension = os.path.splitext(os.fsdecode(path))[1][1:].lower()
+        self._document(format or extension, layout).write(path)
+
+    def _document(self, format: str, layout: Layout) -> Document:
+        from ._native import Document
+
+        document = Document(self, format, layout)
+        for name, value in layout.items():
+            if name not in Layout.__annotations__:
+                raise TypeError(f"unknown option {name!r}: see help(melisma.Layout)")
+            shapes_subtitles = name != "token_logprobs"
+            if value and shapes_subtitles and not self.has_words:
+                raise ValueError(f"{name} needs a transcript made with word_timestamps=True")
+            if value and format not in (("srt", "vtt") if shapes_subtitles else ("json",)):
+                warn(f"{name} has no effect on {format}")
+        return document

@@ -1,0 +1,69 @@
+"""The operators that the engine is made of, on arrays.
+
+An input is a NumPy array or anything that NumPy converts, a `Tensor`, or another library's array on
+the CPU or on CUDA, through DLPack. float32, float16 and bfloat16 are read where they lie; float64
+and integers become float32, in which all arithmetic is done. No input is changed.
+
+Each operator takes `device=`, which is by default where its inputs are. It returns a NumPy array,
+unless an input is a `Tensor` or is on a GPU: then it returns a `Tensor`, which stays on the device.
+
+    >>> x = ops.tensor(samples, device="cuda")
+    >>> ops.to_decibels(ops.mel_filter_bank(ops.spectrogram(x))).numpy()
+
+A wrong shape raises ValueError, naming the operator, what it expected and what it got.
+"""
+
+from ._audio import mel_filter_bank, spectrogram, to_decibels
+from ._elements import (
+    add,
+    add_n,
+    add_n_gradient,
+    embedding,
+    gelu,
+    layer_norm,
+    median_filter,
+    scatter_rows,
+    softmax,
+    standardize_columns,
+    tanh,
+)
+from ._products import (
+    PackedWeights,
+    attention,
+    conv1d,
+    conv2d,
+    im2col,
+    linear,
+    lstm,
+    matmul,
+    pack,
+)
+from ._tensor import Tensor, tensor
+
+__all__ = [
+    "PackedWeights",
+    "Tensor",
+    "add",
+    "add_n",
+    "add_n_gradient",
+    "attention",
+    "conv1d",
+    "conv2d",
+    "embedding",
+    "gelu",
+    "im2col",
+    "layer_norm",
+    "linear",
+    "lstm",
+    "matmul",
+    "median_filter",
+    "mel_filter_bank",
+    "pack",
+    "scatter_rows",
+    "softmax",
+    "spectrogram",
+    "standardize_columns",
+    "tanh",
+    "tensor",
+    "to_decibels",
+]

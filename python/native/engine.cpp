@@ -1,0 +1,233 @@
+// Models, and the jobs that load them and listen to audio.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "conversions.h"
+#include "io/hub/names.h"
+#include "job.h"
+#include "melisma/hub.h"
+#include "model/languages.h"
+#include "model/network.h"
+#include "pipeline/speech_regions.h"
+#include "pipeline/voice_detector.h"
+
+namespace melisma::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Samples = nb::ndarray<const float, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+/// How much is decoded or searched between looks at the cancel flag.
+constexpr size_t kChunkSamples = 10 * kSampleRate;
+
+template <class T>
+Deferred deferred(T value) {
+  return [value = std::move(value)]() mutable { return nb::cast(std::move(value)); };
+}
+
+/// A file, or the bytes of one, which a Job must hold.
+struct Encoded {
+  fs::path name;
+  std::optional<std::span<const std::byte>> bytes = {};
+
+  Encoded(fs::path name, const std::optional<nb::bytes>& content) : name(std::move(name)) {
+    if (content) bytes.emplace(static_cast<const std::byte*>(content->data()), content->size());
+  }
+
+  std::unique_ptr<AudioSource> open(Channel& channel) const {
+    return bytes ? open_audio(*bytes, name.string(), channel.warning_handler())
+                 : open_audio(name, channel.warning_handler());
+  }
+};
+
+Job* start_on(const fs::path& name, const std::optional<nb::bytes>& content,
+              std::function<Deferred(Channel&, AudioSource&)> work) {
+  return new Job([encoded = Encoded(name, content), work = std::move(work)](
+                     Channel& channel) { return work(channel, *encoded.open(channel)); },
+                 content ? nb::object(*content) : nb::object());
+}
+
+Job* start_on(const nb::object& array,
+              std::function<Deferred(Channel&, std::span<const float>)> work) {
+  const auto view = nb::cast<Samples>(array, /*convert=*/false);
+  return new Job([samples = std::span(view.data(), view.size()),
+                  work = std::move(work)](Channel& channel) { return work(channel, samples); },
+                 array);
+}
+
+/// A model and the scheduler that its calls share.
+class Engine {
+ public:
+  Engine(const Model& model, int batch_size)
+      : model_(model),
+        transcriber_(new Transcriber(model, batch_size), [owner = owner_](Transcriber* made) {
+          if (getpid() == owner) delete made;  // A forked child has no threads of it to join.
+        }) {}
+
+  const Model& model() const { return model_; }
+
+  const std::shared_ptr<Transcriber>& transcriber() const {
+    if (getpid() == owner_) return transcriber_;
+    throw std::runtime_error(
+        "a model cannot be used after fork: load it in the child, or start that with 'spawn'");
+  }
+
+ private:
+  Model model_;
+  pid_t owner_ = getpid();
+  std::shared_ptr<Transcriber> transcriber_;
+};
+
+/// Work for start_on, with either kind of audio.
+auto transcription(const Engine& engine, const TranscribeOptions& options) {
+  return [transcriber = engine.transcriber(), options](Channel& channel, auto&& audio) -> Deferred {
+    const TranscribeHooks hooks{
+        .on_segment =
+            [&](const Segment& segment) {
+              channel.send("segment", [segment] { return to_python(segment); });
+            },
+        .on_progress = [&](double seconds) { channel.send("progress", deferred(seconds)); },
+        .on_warning = channel.warning_handler(),
+        .cancel = &channel.cancelled};
+    return [transcript = transcriber->transcribe(audio, options, hooks)]() mutable {
+      return to_python(std::move(transcript));
+    };
+  };
+}
+
+Job* detect_language(const Engine& engine, const nb::object& array) {
+  return start_on(array, [transcriber = engine.transcriber()](Channel& channel, auto samples) {
+    std::vector<std::pair<std::string, double>> ranking;
+    for (auto& each : transcriber->detect_language(samples, {.cancel = &channel.cancelled})) {
+      ranking.emplace_back(std::move(each.language), each.probability);
+    }
+    return deferred(std::move(ranking));
+  });
+}
+
+Job* fetch(const fs::path& name, const std::optional<fs::path>& cache_dir, bool offline) {
+  return new Job([=](Channel& channel) {
+    const auto report = [&](const std::string& file, int64_t done, int64_t total) {
+      channel.send("download", [=] { return nb::make_tuple(file, done, total); });
+    };
+    return deferred(
+        fetch_model(name.string(), {report, &channel.cancelled, cache_dir.value_or(""), offline}));
+  });
+}
+
+Job* load(const fs::path& path, const Device& device, std::optional<ops::Precision> precision,
+          int batch_size) {
+  return new Job([=](Channel& /*channel*/) {
+    return deferred(Engine(Model::load(path, device, precision), batch_size));
+  });
+}
+
+Job* open_device(const std::string& name, int threads) {
+  return new Job([=](Channel& channel) {
+    return deferred(
+        Device::open(name, {.threads = threads, .on_warning = channel.warning_handler()}));
+  });
+}
+
+Deferred read_samples(Channel& channel, AudioSource& audio) {
+  std::vector<float> samples;
+  for (size_t count = kChunkSamples; count == kChunkSamples && !channel.cancelled;) {
+    samples.resize(samples.size() + kChunkSamples);
+    count = audio.read(std::span(samples).last(kChunkSamples));
+    samples.resize(samples.size() - kChunkSamples + count);
+  }
+  return [samples = std::move(samples)]() mutable {
+    using Vector = std::vector<float>;
+    auto* held = new Vector(std::move(samples));
+    const nb::capsule owner(held, [](void* own) noexcept { delete static_cast<Vector*>(own); });
+    return nb::cast(nb::ndarray<nb::numpy, float>(held->data(), {held->size()}, owner));
+  };
+}
+
+Job* find_speech(const nb::object& array, const nb::dict& given) {
+  const TranscribeOptions options = options_from(given);
+  validate(options);
+  return start_on(array, [vad = options.vad_options](Channel& channel, auto samples) {
+    VoiceDetector detector;
+    std::vector<float> probabilities;
+    for (size_t at = 0; at < samples.size() && !channel.cancelled; at += kChunkSamples) {
+      detector.push(samples.subspan(at, std::min(kChunkSamples, samples.size() - at)),
+                    probabilities);
+    }
+    detector.finish(probabilities);
+    SpeechRegionFinder finder(vad);
+    std::vector<SpeechRegion> regions;
+    finder.push(probabilities, regions);
+    finder.finish(std::ssize(samples), regions);
+    return [regions]() -> nb::object {
+      nb::list pairs;
+      for (const SpeechRegion& region : regions) {
+        pairs.append(nb::make_tuple(region.begin, region.end));
+      }
+      return pairs;
+    };
+  });
+}
+
+std::vector<std::string> languages_of(const Engine& engine) {
+  const SpecialTokens& special = engine.model().network().tokenizer.special();
+  std::vector<std::string> codes(special.multilingual ? special.language_count : 1);
+  for (size_t i = 0; i < codes.size(); ++i) codes[i] = kLanguages.at(i).code;
+  return codes;
+}
+
+}  // namespace
+
+void bind_engine(nb::module_& module) {
+  using namespace nb::literals;
+  const nb::class_<TranscribeOptions> opaque_options(module, "Options");
+  nb::class_<Engine>(module, "Engine")
+      .def_prop_ro("device", [](const Engine& self) { return self.model().device(); })
+      .def_prop_ro("precision", [](const Engine& self) { return self.model().precision(); })
+      .def_prop_ro("batch_size",
+                   [](const Engine& self) { return self.transcriber()->batch_size(); })
+      .def_prop_ro("languages", languages_of)
+      .def("with_batch_size",
+           [](const Engine& self, int batch_size) { return Engine(self.model(), batch_size); })
+      .def("options",
+           [](const Engine& self, const nb::dict& given) {
+             TranscribeOptions options = options_from(given);
+             validate(options, self.model());
+             return options;
+           })
+      .def(
+          "transcribe_file",
+          [](const Engine& self, const fs::path& name, const std::optional<nb::bytes>& content,
+             const TranscribeOptions& options) {
+            return start_on(name, content, transcription(self, options));
+          },
+          "name"_a, "content"_a.none(), "options"_a)
+      .def("transcribe_samples",
+           [](const Engine& self, const nb::object& array, const TranscribeOptions& options) {
+             return start_on(array, transcription(self, options));
+           })
+      .def("detect_language", detect_language);
+
+  module.def("open_device", open_device, "name"_a, "threads"_a);
+  module.def("fetch", fetch, "name"_a, "cache_dir"_a.none(), "offline"_a);
+  module.def("load", load, "path"_a, "device"_a, "precision"_a.none(), "batch_size"_a);
+  module.def("model_names", hub::list_short_names);
+  module.def("language_code", [](const std::string& name) -> std::optional<std::string> {
+    const std::optional<int> index = find_language(name);
+    return index ? std::optional(std::string(kLanguages.at(*index).code)) : std::nullopt;
+  });
+  module.def(
+      "read_samples",
+      [](const fs::path& name, const std::optional<nb::bytes>& content) {
+        return start_on(name, content, read_samples);
+      },
+      "name"_a, "content"_a.none());
+  module.def("find_speech", find_speech);
+}
+
+}  // namespace melisma::python

@@ -1,0 +1,101 @@
+"""Importing, signals, forking and exiting, each in an interpreter of its own."""
+
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from program import HELLO, PATIENCE, PIPES
+
+LOAD = f"""
+import melisma, numpy
+from melisma.faster_whisper import decode_audio
+model = melisma.Model("tiny", "cpu")
+speech = numpy.tile(decode_audio({str(HELLO)!r}), 200)
+"""
+
+
+def command(*parts):
+    return [sys.executable, "-u", "-c", "\n".join(textwrap.dedent(part) for part in parts)]
+
+
+def run(*parts):
+    return subprocess.run(command(*parts), **PIPES, text=True, timeout=PATIENCE, check=False)
+
+
+def test_import_loads_nothing_slow():
+    result = run("""
+        import sys
+        from melisma import Model
+        print([name for name in ("numpy", "melisma._native") if name in sys.modules])
+    """)
+    assert result.stdout == "[]\n", result.stderr
+
+
+def test_ctrl_c_stops_a_transcription_and_the_model_goes_on():
+    result = run(
+        LOAD,
+        """
+        import os, signal, threading
+        ends = []
+        def hear(segment):
+            if not ends:
+                threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+            ends.append(segment.end)
+        try:
+            model.transcribe(speech, mode="sequential", on_segment=hear)
+        except KeyboardInterrupt:
+            print(ends[-1] < 1000, model.transcribe(speech[:28000]).text)
+        """,
+    )
+    assert result.stdout.startswith("True  Hello"), result.stderr
+
+
+@pytest.mark.usefixtures("model")
+def test_ctrl_c_ends_a_call_that_waits_on_a_pipe(tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    script = command(f"import melisma; melisma.Model('tiny', 'cpu').transcribe({str(pipe)!r})")
+    with subprocess.Popen(script, **PIPES, text=True) as child, pipe.open("wb"):
+        child.send_signal(signal.SIGINT)
+        assert child.wait(PATIENCE) == -signal.SIGINT
+        assert child.stderr.read().endswith("KeyboardInterrupt\n")
+
+
+def test_exit_is_clean_with_work_under_way():
+    result = run(
+        LOAD,
+        """
+        import threading
+        from melisma import ops
+        def spin():
+            while True:
+                ops.tanh(speech[:100_000])
+        unread = model.stream(speech)
+        threading.Thread(target=model.transcribe, args=(speech,), daemon=True).start()
+        threading.Thread(target=spin, daemon=True).start()
+        model.transcribe(speech[:160])
+        """,
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_forked_child_is_told_and_does_not_hang():
+    result = run(
+        LOAD,
+        """
+        import os, sys
+        if os.fork() == 0:
+            try:
+                model.transcribe(speech)
+            except RuntimeError as error:
+                print(error, melisma.Model("tiny", "cpu").transcribe(speech[:28000]).text)
+            sys.exit()
+        sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        """,
+    )
+    assert result.returncode == 0, result.stderr
+    assert "cannot be used after fork" in result.stdout
+    assert "Hello" in result.stdout
