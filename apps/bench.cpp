@@ -22,11 +22,11 @@ int bench_command(Flags& flags) {
     fail(ErrorKind::invalid_argument,
          "bench: --filter goes with --operators, and a model's flags do not");
   }
-  const Device opened = device.open();
+  Console console;
+  const Device opened = device.open(console);
   if (operators) {
     bench::bench_operators(opened, std::cout, filter);
   } else {
-    Console console;
     const std::optional<ops::Precision> precision = model.precision_on(opened, console);
     bench::bench_stages(model.fetch(console), opened, precision, std::cout);
   }

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "backends/devices.h"
 #include "commands.h"
 #include "core/fail.h"
 #include "model_flags.h"
@@ -15,7 +16,8 @@ int check_command(Flags& flags) {
   flags.value_into("--filter TEXT", "Only cases whose name holds this, such as an operator's",
                    options.filter);
   if (!flags.parse()) return kSuccess;
-  const check::CheckSummary summary = check::check_device(device.open(), options, std::cout);
+  const check::CheckSummary summary =
+      check::check_device(open_unchecked(device.name, device.options), options, std::cout);
   if (summary.passed == 0 && summary.failed.empty() && summary.skipped.empty()) {
     fail(ErrorKind::invalid_argument, "--filter: no case's name holds '{}'", options.filter);
   }

@@ -14,6 +14,12 @@ void DeviceChoice::declare(Flags& flags) {
               [this](const std::string& text) { options.threads = parse_count(text, 0); });
 }
 
+Device DeviceChoice::open(Console& console) const {
+  DeviceOptions with_warnings = options;
+  with_warnings.on_warning = [&](const std::string& message) { console.warning(message); };
+  return Device::open(name, with_warnings);
+}
+
 void ModelChoice::declare(Flags& flags) {
   flags.value_into("--model NAME", "Name, Hub repository, folder or .bin file [base]", name);
   declare_cache_dir(flags);

@@ -17,7 +17,7 @@ struct DeviceChoice {
 
   /// --device, --threads
   void declare(Flags& flags);
-  Device open() const { return Device::open(name, options); }
+  Device open(Console& console) const;
 };
 
 struct ModelChoice {

@@ -45,7 +45,7 @@ class Run {
       : request_(request), console_(!request.quiet), interrupts_(console_) {}
 
   int execute() {
-    const Device device = request_.device.open();
+    const Device device = request_.device.open(console_);
     const std::optional<ops::Precision> precision = request_.model.precision_on(device, console_);
     for (const std::string& warning : request_.warnings) console_.warning(warning);
     find_jobs();

@@ -1,38 +1,35 @@
 // The one place that knows every back end.
+#include "backends/devices.h"
+
 #include <algorithm>
-#include <array>
 #include <charconv>
+#include <cstdio>
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_driver.h"
+#include "backends/first_use.h"
 #include "backends/gpu/gpu_backend.h"
 #include "backends/opencl/opencl_driver.h"
 #include "core/fail.h"
-#include "melisma/device.h"
 
 namespace melisma {
 namespace {
 
-/// A GPU programming interface. Its functions are null in a build without it.
-struct GpuApi {
-  std::string_view name;
-  std::vector<DeviceInfo> (*devices)() = nullptr;
-  std::shared_ptr<Backend> (*open)(int index) = nullptr;
-};
-
-constexpr std::array kGpuApis = {
+std::vector<GpuApi> gpu_apis() {
+  return {
 #ifdef MELISMA_HAS_CUDA
-    GpuApi{"cuda", cuda::devices, [](int i) { return gpu::make_backend(cuda::make_driver(i)); }},
+      {"cuda", cuda::devices, [](int i) { return gpu::make_backend(cuda::make_driver(i)); }},
 #else
-    GpuApi{"cuda"},
+      {"cuda"},
 #endif
 #ifdef MELISMA_HAS_OPENCL
-    GpuApi{"opencl", opencl::devices,
-           [](int i) { return gpu::make_backend(opencl::make_driver(i)); }},
+      {"opencl", opencl::devices, [](int i) { return gpu::make_backend(opencl::make_driver(i)); },
+       opencl::count_gpus},
 #else
-    GpuApi{"opencl"},
+      {"opencl"},
 #endif
-};
+  };
+}
 
 /// The N of `name:N`, or 0 for a bare name. Negative if it is not a number from 0.
 int index_in(std::string_view name) {
@@ -43,18 +40,28 @@ int index_in(std::string_view name) {
   return std::from_chars(name.data() + colon + 1, end, index).ptr == end ? index : -1;
 }
 
-}  // namespace
-
-Device Device::open(std::string_view name, const DeviceOptions& options) {
-  if (name == "auto" || name == "cpu") return Device(cpu::make_backend(options));
-
-  const auto api = std::ranges::find(kGpuApis, name.substr(0, name.find(':')), &GpuApi::name);
-  const int index = index_in(name);
-  if (api == kGpuApis.end() || index < 0) {
-    fail(ErrorKind::invalid_argument,
-         "unknown device '{}': expected auto, cpu, cuda[:N] or opencl[:N]", name);
+/// A driver that is absent or cannot start has no devices. Opening one by name tells why.
+template <class Result>
+Result unless_absent(const std::function<Result()>& query) {
+  try {
+    return query ? query() : Result();
+  } catch (const Error&) {
+    return {};
   }
-  if (api->open == nullptr) fail(ErrorKind::device, "{}: not in this build", api->name);
+}
+
+Device open_named(std::span<const GpuApi> apis, std::string_view name,
+                  const DeviceOptions& options) {
+  if (name == "cpu") return Device(cpu::make_backend(options));
+
+  const auto api = std::ranges::find(apis, name.substr(0, name.find(':')), &GpuApi::name);
+  const int index = index_in(name);
+  if (api == apis.end() || index < 0) {
+    std::string known = "auto, cpu";
+    for (const GpuApi& other : apis) known += fmt::format(", {}[:N]", other.name);
+    fail(ErrorKind::invalid_argument, "unknown device '{}': expected one of {}", name, known);
+  }
+  if (!api->open) fail(ErrorKind::device, "{}: not in this build", api->name);
   const int64_t count = std::ssize(api->devices());
   if (index >= count) {
     fail(ErrorKind::device, "{}: no such device; {} found {}", name, api->name, count);
@@ -62,16 +69,49 @@ Device Device::open(std::string_view name, const DeviceOptions& options) {
   return Device(api->open(index));
 }
 
+}  // namespace
+
+Device open_device(std::span<const GpuApi> apis, std::string_view name,
+                   const DeviceOptions& options) {
+  const WarningHandler warn = [&](const std::string& message) {
+    options.on_warning ? options.on_warning(message)
+                       : fmt::print(stderr, "melisma: warning: {}\n", message);
+  };
+  const auto checked = [&](Device device) {
+    if (!device.backend().traits().is_host) check_first_use(device, warn);
+    return device;
+  };
+  if (name != "auto") return checked(open_named(apis, name, options));
+
+  // First, so that options which the CPU refuses are refused on every machine.
+  Device cpu = open_named(apis, "cpu", options);
+  for (const GpuApi& api : apis) {
+    const int64_t gpus =
+        api.count_gpus ? unless_absent(api.count_gpus) : std::ssize(unless_absent(api.devices));
+    for (int index = 0; index < gpus; ++index) {
+      try {
+        return checked(Device(api.open(index)));
+      } catch (const Error& error) {
+        warn(fmt::format("passing over {}:{}: {}", api.name, index, error.what()));
+      }
+    }
+  }
+  return cpu;
+}
+
+Device open_unchecked(std::string_view name, const DeviceOptions& options) {
+  return name == "auto" ? Device::open(name, options) : open_named(gpu_apis(), name, options);
+}
+
+Device Device::open(std::string_view name, const DeviceOptions& options) {
+  return open_device(gpu_apis(), name, options);
+}
+
 std::vector<DeviceInfo> Device::available() {
   std::vector<DeviceInfo> all = {open("cpu").info()};
-  for (const GpuApi& api : kGpuApis) {
-    if (api.devices == nullptr) continue;
-    try {
-      const std::vector<DeviceInfo> found = api.devices();
-      all.insert(all.end(), found.begin(), found.end());
-    } catch (const Error&) {
-      // A driver that is absent or cannot start has no devices. Opening one tells why.
-    }
+  for (const GpuApi& api : gpu_apis()) {
+    const std::vector<DeviceInfo> found = unless_absent(api.devices);
+    all.insert(all.end(), found.begin(), found.end());
   }
   return all;
 }

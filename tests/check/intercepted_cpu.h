@@ -8,7 +8,7 @@ namespace melisma::check {
 
 /// The CPU's memory, with a function in the place of its operators. That is given the real back
 /// end, to pass calls on to.
-class InterceptedCpu final : public Backend {
+class InterceptedCpu : public Backend {
  public:
   using Handler = std::function<void(const calls::Call&, Backend& cpu)>;
 

@@ -6,6 +6,7 @@
 #include <iostream>
 #include <string>
 
+#include "backends/devices.h"
 #include "check/check.h"
 #include "melisma/error.h"
 
@@ -31,7 +32,7 @@ int main(int argc, char** argv) try {
       options.filter = word;
     }
   }
-  const Device device = Device::open(name, device_options);
+  const Device device = open_unchecked(name, device_options);
   // To the library an instruction set is only a cap, and a slower one must not pass in its name.
   const std::string& isa = device_options.cpu_isa;
   if (!isa.empty() && device.info().description.find(", " + isa + ",") == std::string::npos) {

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "backends/gpu/shared_library.h"
+#include "core/backend.h"
 #include "core/fail.h"
 
 namespace melisma::opencl {
@@ -44,10 +46,12 @@ const Api& api() {
 
 void check(cl_int status, std::string_view action, std::string_view object = {}) {
   if (status == CL_SUCCESS) return;
-  const bool is_memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-                         status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE;
-  fail(ErrorKind::device, "opencl: cannot {}{}: {} {}", action, object,
-       is_memory ? "out of memory, error" : "error", status);
+  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY ||
+      status == CL_INVALID_BUFFER_SIZE) {
+    throw OutOfMemory(
+        fmt::format("opencl: cannot {}{}: out of memory, error {}", action, object, status));
+  }
+  fail(ErrorKind::device, "opencl: cannot {}{}: error {}", action, object, status);
 }
 
 template <class Handle>
@@ -90,8 +94,10 @@ std::vector<Item> list_of(Query query, Args... args) {
   return items;
 }
 
+/// A simulator claims to be every kind of device.
 bool is_gpu(cl_device_id device) {
-  return (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+  const auto type = property<cl_device_type>(device, CL_DEVICE_TYPE);
+  return (type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) == CL_DEVICE_TYPE_GPU;
 }
 
 /// Found once: some platforms start up on the first query, and not safely from several threads.
@@ -117,8 +123,15 @@ DeviceInfo info_of(int index) {
 }
 
 struct OpenClMemory final : gpu::Memory {
-  explicit OpenClMemory(Owned<cl_mem> buffer) : buffer(std::move(buffer)) {}
+  OpenClMemory(Owned<cl_mem> buffer, int64_t size, std::atomic<int64_t>& free_bytes)
+      : buffer(std::move(buffer)), size(size), free_bytes(free_bytes) {
+    free_bytes -= size;
+  }
+  ~OpenClMemory() override { free_bytes += size; }
+
   Owned<cl_mem> buffer;
+  int64_t size;
+  std::atomic<int64_t>& free_bytes;
 };
 
 cl_mem handle_of(gpu::Memory& memory) { return static_cast<OpenClMemory&>(memory).buffer.get(); }
@@ -137,14 +150,19 @@ class OpenClDriver final : public gpu::Driver {
 
   DeviceInfo info() const override { return info_of(index_); }
 
-  int64_t free_bytes() const override {
-    return property<cl_ulong>(device_, CL_DEVICE_GLOBAL_MEM_SIZE);
-  }
+  /// OpenCL does not tell what others hold.
+  int64_t free_bytes() const override { return free_bytes_; }
 
   std::unique_ptr<gpu::Memory> allocate(size_t size) override {
-    return std::make_unique<OpenClMemory>(create(fmt::format("a buffer of {} bytes", size),
-                                                 api().clReleaseMemObject, api().clCreateBuffer,
-                                                 context_.get(), CL_MEM_READ_WRITE, size, nullptr));
+    const std::string what = fmt::format("a buffer of {} bytes", size);
+    // Most platforms would accept it, and fail only when a kernel first uses it.
+    if (std::cmp_greater(size, free_bytes())) {
+      check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "create ", what);
+    }
+    return std::make_unique<OpenClMemory>(
+        create(what, api().clReleaseMemObject, api().clCreateBuffer, context_.get(),
+               CL_MEM_READ_WRITE, size, nullptr),
+        size, free_bytes_);
   }
 
   void write(std::span<const std::byte> from, gpu::Memory& to, size_t offset) override {
@@ -207,6 +225,7 @@ class OpenClDriver final : public gpu::Driver {
 
   int index_;
   cl_device_id device_;
+  std::atomic<int64_t> free_bytes_ = property<cl_long>(device_, CL_DEVICE_GLOBAL_MEM_SIZE);
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   std::map<std::string_view, Owned<cl_program>> programs_;
@@ -220,6 +239,8 @@ std::vector<DeviceInfo> devices() {
   for (int index = 0; index < std::ssize(infos); ++index) infos[index] = info_of(index);
   return infos;
 }
+
+int count_gpus() { return static_cast<int>(std::ranges::count_if(device_ids(), is_gpu)); }
 
 std::unique_ptr<gpu::Driver> make_driver(int index) {
   return std::make_unique<OpenClDriver>(index);
