@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.h"
+#include "core/backend.h"
 
 namespace melisma {
 namespace {
@@ -139,15 +140,14 @@ std::vector<WindowBatch::Outlook> WindowBatch::run_openings(std::span<const Open
 
   const SpecialTokens& special = network_.tokenizer.special();
   const Tensor logits = decoder_.logits(start_rows_.slice(0, 0, std::ssize(openings)));
+  const int64_t count = special.language_count;
+  const std::vector<float> languages =
+      logits.slice(1, special.first_language, special.first_language + count).to_floats();
+  ops::softmax(logits, logits);
   std::vector<Outlook> outlooks;
-  for (int64_t i = 0; i < std::ssize(openings); ++i) {
-    const Tensor row = logits.select(0, i);
-    Outlook& outlook = outlooks.emplace_back();
-    outlook.language_logits =
-        row.slice(0, special.first_language, special.first_language + special.language_count)
-            .to_floats();
-    ops::softmax(row, row);
-    outlook.no_speech_prob = row.select(0, special.no_speech).to_floats()[0];
+  for (const float no_speech : logits.select(1, special.no_speech).to_floats()) {
+    const auto first = languages.begin() + std::ssize(outlooks) * count;
+    outlooks.push_back({{first, first + count}, no_speech});
   }
   return outlooks;
 }
@@ -189,6 +189,23 @@ void WindowBatch::start(std::span<Member* const> members) {
   }
 }
 
+std::function<void()>& WindowBatch::recorded_step(int64_t candidates) {
+  const Shape shape = {table_.extent(0), candidates};
+  std::function<void()>& step = recorded_steps_[{shape[0], shape[1]}];
+  if (step) return step;
+  const Tensor ids = candidate_ids_.slice(0, 0, shape.count()).reshape(shape);
+  const Tensor logprobs = candidate_logprobs_.slice(0, 0, shape.count()).reshape(shape);
+  // Every table of this many rows lies at the same place.
+  step = network_.device.backend().record([this, ids, logprobs, table = table_] {
+    const Tensor logits = decoder_.logits(decoder_.forward(table));
+    ops::apply_logit_rules(table, suppressed_, rule_tokens_, logits);
+    ops::top_k(logits, ids, logprobs);
+    ops::sample(logits, table, ids, logprobs);
+    ops::advance_search(ids, logprobs, rule_tokens_, table, decoder_.ancestry());
+  });
+  return step;
+}
+
 void WindowBatch::step(std::span<Member* const> members) {
   std::optional<Tally::Timer> timer(std::in_place, tally_, &Stats::decoder_seconds);
   if (!table_) {
@@ -200,15 +217,7 @@ void WindowBatch::step(std::span<Member* const> members) {
     table_ = decoder_.upload(host_table_);
   }
   const int beams = std::ranges::max(host_table_, {}, &ops::SearchRow::beams).beams;
-  const Shape shape = {table_.extent(0), beams > 1 ? beams + 1 : 1};
-  const Tensor ids = candidate_ids_.slice(0, 0, shape.count()).reshape(shape);
-  const Tensor logprobs = candidate_logprobs_.slice(0, 0, shape.count()).reshape(shape);
-
-  const Tensor logits = decoder_.logits(decoder_.forward(table_));
-  ops::apply_logit_rules(table_, suppressed_, rule_tokens_, logits);
-  ops::top_k(logits, ids, logprobs);
-  ops::sample(logits, table_, ids, logprobs);
-  ops::advance_search(ids, logprobs, rule_tokens_, table_, decoder_.ancestry());
+  recorded_step(beams > 1 ? beams + 1 : 1)();
   table_.download(std::as_writable_bytes(std::span(host_table_)));
   timer.reset();
   tally_.add(&Stats::steps, 1);

@@ -2,6 +2,7 @@
 
 #include <future>
 #include <list>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -58,6 +59,8 @@ class WindowBatch {
   void detect_languages(std::span<Member* const> members);
   void start(std::span<Member* const> members);
   std::vector<Outlook> run_openings(std::span<const Opening> openings);
+  /// The operators that move `table_` on by a token, with so many candidates for each row.
+  std::function<void()>& recorded_step(int64_t candidates);
   void step(std::span<Member* const> members);
   void conclude(Member& member);
   /// Runs `work`; if it throws, that is the member's result.
@@ -83,6 +86,8 @@ class WindowBatch {
   /// The searching members' rows, in order; no tensor once that set has changed.
   Tensor table_;
   std::vector<ops::SearchRow> host_table_;
+  /// By rows and candidates.
+  std::map<std::pair<int64_t, int64_t>, std::function<void()>> recorded_steps_;
 };
 
 }  // namespace melisma

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "core/backend.h"
+
 namespace melisma {
 namespace {
 
@@ -46,7 +48,9 @@ Decoder::Decoder(const Network& network, int64_t slots, int64_t sequences)
 int64_t Decoder::bytes_per_window(const Network& network) {
   const ModelShape& shape = network.shape;
   const auto cached = static_cast<int64_t>(size_of(cache_type(network)));
-  const int64_t remembered = network.precision == ops::Precision::int8 ? 1 : cached;
+  const bool is_8_bit =  // A GPU holds an int8 memory as f16.
+      network.precision == ops::Precision::int8 && network.device.backend().traits().is_host;
+  const int64_t remembered = is_8_bit ? 1 : cached;
   return int64_t{2} * shape.decoder_layers * shape.width *
          (shape.audio_positions * remembered + shape.text_positions * cached);
 }

@@ -2,11 +2,18 @@
 
 #include <algorithm>
 
+#include "core/backend.h"
+#include "core/fail.h"
+
 namespace melisma {
 namespace {
 
 /// With wide beams a batch holds fewer windows, rather than more hypotheses than this.
 constexpr int kManySequences = 64;
+
+int sequences_for(int windows, int width) {
+  return std::min(windows * width, std::max(windows, kManySequences));
+}
 
 }  // namespace
 
@@ -38,16 +45,29 @@ bool Scheduler::wants_more() const {
   return std::ssize(waiting_) <= batch_size_ / 2;
 }
 
+void Scheduler::make_batch(int width) {
+  batch_.reset();
+  for (int windows = batch_size_; !batch_; windows /= 2) {
+    try {
+      batch_ =
+          std::make_unique<WindowBatch>(network_, windows, sequences_for(windows, width), tally_);
+      batch_size_ = windows;
+    } catch (const OutOfMemory& error) {
+      if (windows > 1) continue;
+      fail(ErrorKind::device, "{}: no room to decode even one window of {} at a time: {}",
+           network_.device.info().name, network_.source, error.what());
+    }
+  }
+}
+
 void Scheduler::admit_waiting() {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     WindowJob& job = waiting_.front();
     if (job.request.transcription->abandoned) continue;
     const int width = job.request.transcription->settings.width();
-    const int sequences = std::min(batch_size_ * width, std::max(batch_size_, kManySequences));
-    if (!batch_ || (batch_->empty() && batch_->sequences() < sequences)) {
+    if (!batch_ || (batch_->empty() && batch_->sequences() < sequences_for(batch_size_, width))) {
       try {
-        batch_.reset();
-        batch_ = std::make_unique<WindowBatch>(network_, batch_size_, sequences, tally_);
+        make_batch(width);
       } catch (...) {
         job.result.set_exception(std::current_exception());
         continue;

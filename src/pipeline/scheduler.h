@@ -16,6 +16,7 @@ class Scheduler {
   Scheduler(const Network& network, int batch_size, Tally& tally);
   ~Scheduler();
 
+  /// It falls if the device has no room for so many windows.
   int batch_size() const { return batch_size_; }
   std::future<WindowResult> submit(WindowRequest request);
   /// Whether so few windows wait that the batch may run short.
@@ -23,10 +24,12 @@ class Scheduler {
 
  private:
   void work();
+  /// For windows of `width` hypotheses each.
+  void make_batch(int width);
   void admit_waiting();
 
   const Network& network_;
-  int batch_size_;
+  std::atomic<int> batch_size_;
   Tally& tally_;
   std::unique_ptr<WindowBatch> batch_;  // The worker's own.
 

@@ -1,0 +1,73 @@
+// What needs whole windows, for which only a real compiler's kernels are fast enough.
+#include "backends/gpu/gpu_backend.h"
+#include "backends/opencl/opencl_driver.h"
+#include "melisma/decoding_ops.h"
+#include "pipeline/on_device/comparison.h"
+#include "pipeline/on_device/watched_driver.h"
+
+namespace melisma::test {
+namespace {
+
+using ops::Precision;
+using Event = WatchedDriver::Event;
+
+class OpenCl : public testing::Test {
+ protected:
+  WatchedDriver* driver = new WatchedDriver(opencl::make_driver(0));
+  const Device watched{gpu::make_backend(std::unique_ptr<gpu::Driver>(driver))};
+};
+
+TEST_F(OpenCl, OnACpuIsNeverTheAutomaticChoice) {
+  if (opencl::count_gpus() > 0) GTEST_SKIP() << "this machine has a real OpenCL GPU";
+  EXPECT_THAT(Device::open().info().name, testing::Not(testing::StartsWith("opencl")));
+}
+
+TEST_F(OpenCl, StepsIssueTheSameLaunchesAndOneSmallDownload) {
+  TranscribeOptions options = brief_options(Mode::sequential);
+  options.beam_size = 2;
+  options.max_window_tokens = 6;
+  options.without_timestamps = true;
+  options.word_timestamps = false;
+  options.initial_prompt = "abcd";
+  const auto transcribe = [&](const Device& device) {
+    return Transcriber(Model::load(random_model_path(), device, Precision::f32), 1)
+        .transcribe(synthetic_waveform(kSampleRate * 9 / 10), options);
+  };
+  EXPECT_EQ(tokens_of(transcribe(watched)), tokens_of(transcribe(cpu())));
+
+  std::vector<std::vector<Event>> steps;  // Each from just after the last launch of the one before.
+  for (const Event& event : driver->log()) {
+    if (!steps.empty()) steps.back().push_back(event);
+    if (event.what == "advance_search") steps.emplace_back();
+  }
+  ASSERT_EQ(steps.size(), 6U);
+  steps.pop_back();
+  for (const std::vector<Event>& step : steps) EXPECT_TRUE(step == steps[0]);
+  EXPECT_EQ(steps[0][0], (Event{"download", 2 * sizeof(ops::SearchRow)}));
+  for (const Event& event : std::span(steps[0]).subspan(1)) {
+    EXPECT_FALSE(event.params.empty()) << event.what << " is no launch";
+  }
+}
+
+/// scripts/checks/opencl-speech runs these, on MELISMA_TEST_AUDIO if that is set.
+class SpeechOnOpenCl : public OpenCl, public testing::WithParamInterface<std::tuple<Mode, int>> {};
+
+TEST_P(SpeechOnOpenCl, TinyInF32GivesTheCpusTokensOnCleanMemoryAndOnGarbage) {
+  const auto transcribe = [&](const Device& device) {
+    const auto [mode, beams] = GetParam();
+    return Transcriber(Model::load(fetch_model("tiny"), device, Precision::f32), 4)
+        .transcribe(
+            *open_audio(setting("MELISMA_TEST_AUDIO", MELISMA_SOURCE_DIR "/samples/hello.flac")),
+            {.mode = mode, .beam_size = beams, .word_timestamps = true});
+  };
+  const Transcript expected = transcribe(cpu());
+  expect_agreement(transcribe(open_device()), expected);
+  expect_agreement(transcribe(watched), expected);
+}
+
+INSTANTIATE_TEST_SUITE_P(, SpeechOnOpenCl,
+                         testing::Combine(testing::Values(Mode::batched, Mode::sequential),
+                                          testing::Values(1, 3)));
+
+}  // namespace
+}  // namespace melisma::test

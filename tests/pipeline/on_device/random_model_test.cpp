@@ -1,0 +1,59 @@
+// A small random model from samples to times. Folded padding keeps it within an emulator's reach.
+#include <future>
+
+#include "core/backend.h"
+#include "pipeline/on_device/comparison.h"
+
+namespace melisma::test {
+namespace {
+
+using ops::Precision;
+
+TranscribeOptions few_tokens(int beams) {
+  TranscribeOptions options = brief_options(Mode::batched);
+  options.languages = {"en"};
+  options.fold_padding = true;
+  options.max_window_tokens = 4;
+  options.beam_size = beams;
+  return options;
+}
+
+Transcript transcribe(const Model& model, const TranscribeOptions& options, uint32_t seed = 0) {
+  return Transcriber(model, 1).transcribe(synthetic_waveform(kSampleRate * 9 / 10, seed), options);
+}
+
+Transcript on_cpu(const TranscribeOptions& options, uint32_t seed = 0) {
+  return transcribe(Model::load(random_model_path(), cpu(), Precision::f32), options, seed);
+}
+
+TEST(RandomModel, InF16AgreesWithTheCpuThroughEveryFastPath) {
+  const Device device = open_device();
+  const Model model = Model::load(random_model_path(), device);
+  const std::vector<FastPathState> before = device.backend().fast_paths();
+  const Transcript transcript = transcribe(model, few_tokens(1));
+  const Transcript expected = on_cpu(few_tokens(1));
+  ASSERT_FALSE(expected.segments.empty());
+  ASSERT_EQ(tokens_of(transcript), tokens_of(expected));
+  EXPECT_NEAR(transcript.segments[0].avg_logprob, expected.segments[0].avg_logprob, 0.05);
+  const std::vector<FastPathState> after = device.backend().fast_paths();
+  for (size_t i = 0; i < after.size(); ++i)
+    EXPECT_GT(after[i].uses, before[i].uses) << after[i].name;
+}
+
+TEST(RandomModel, InF32AgreesWithTheCpuWithBeams) {
+  const Model model = Model::load(random_model_path(), open_device(), Precision::f32);
+  expect_agreement(transcribe(model, few_tokens(2)), on_cpu(few_tokens(2)));
+}
+
+TEST(SharedDevice, ServesTwoTranscribersAtOnce) {
+  const Model model = Model::load(random_model_path(), open_device(), Precision::f32);
+  TranscribeOptions samples = few_tokens(1);
+  samples.temperatures = {0.7};
+  samples.languages = {};
+  auto other = std::async(std::launch::async, [&] { return transcribe(model, samples, 1); });
+  expect_agreement(transcribe(model, few_tokens(1)), on_cpu(few_tokens(1)));
+  expect_agreement(other.get(), on_cpu(samples, 1));
+}
+
+}  // namespace
+}  // namespace melisma::test
