@@ -27,20 +27,6 @@ double probe_rate(const Device& device, Probe kind, const Tensor& memory = {}) {
   return work / best_seconds(device, [&] { device.backend().probe(kind, memory); });
 }
 
-/// Operations a second in a square linear layer, of a size that takes the device some time.
-double linear_rate(const Device& device, ops::Precision precision) {
-  double best = 0;
-  double seconds = 0;
-  for (int64_t side = 256; side <= 4096 && seconds < 0.01; side *= 2) {
-    const Tensor x = random_tensor(device, {side, side});
-    const Tensor out = Tensor::empty(device, {side, side});
-    const ops::PackedWeights weights = ops::pack(x, precision);
-    seconds = best_seconds(device, [&] { ops::linear(x, weights, out); });
-    best = std::max(best, 2.0 * side * side * side / seconds);
-  }
-  return best;
-}
-
 double peak_operations(const Device& device, Probe kind, ops::Precision precision) {
   const double probed = 2 * probe_rate(device, kind);
   if (probed > 0) return probed;
@@ -48,6 +34,20 @@ double peak_operations(const Device& device, Probe kind, ops::Precision precisio
 }
 
 }  // namespace
+
+double linear_rate(const Device& device, ops::Precision precision) {
+  const DType type = precision == ops::Precision::f16 ? DType::f16 : DType::f32;
+  double best = 0;
+  double seconds = 0;
+  for (int64_t side = 256; side <= 4096 && seconds < 0.01; side *= 2) {
+    const Tensor x = random_tensor(device, {side, side}, type);
+    const Tensor out = Tensor::empty(device, {side, side}, type);
+    const ops::PackedWeights weights = ops::pack(x, precision);
+    seconds = best_seconds(device, [&] { ops::linear(x, weights, out); });
+    best = std::max(best, 2.0 * side * side * side / seconds);
+  }
+  return best;
+}
 
 double copy_bandwidth(const Device& device, int64_t bytes) {
   const Tensor from = filled(device, bytes / 2);

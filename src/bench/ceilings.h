@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "melisma/device.h"
+#include "melisma/ops.h"
 
 namespace melisma::bench {
 
@@ -23,6 +23,9 @@ struct Ceilings {
 
 /// Takes about a second.
 Ceilings measure_ceilings(const Device& device);
+
+/// Operations a second in a square linear layer, of a size that takes the device some time.
+double linear_rate(const Device& device, ops::Precision precision);
 
 /// Bytes a second for a working set of `bytes`, which caches may hold.
 double copy_bandwidth(const Device& device, int64_t bytes);

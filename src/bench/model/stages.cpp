@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "bench/ceilings.h"
+#include "bench/model/costs.h"
 #include "bench/timing.h"
 #include "melisma/model.h"
 #include "model/decoder.h"
@@ -96,12 +97,9 @@ class Stages {
         rows.push_back(decoder_.row_for(0, kPosition, sequence, sequence));
       const Tensor table = decoder_.upload(rows);
       // Arithmetic on the weights and reading the caches take turns, so their times add.
-      const double weights =
-          1.0 * shape_.width *
-          (shape_.decoder_layers * (6 * shape_.width + 2 * shape_.decoder_hidden) +
-           shape_.vocabulary);
-      const double caches =
-          2.0 * batch * shape_.decoder_layers * shape_.width * (kWindowPositions + 2 * kPosition);
+      const double weights = decoder_weights(shape_);
+      // In an int8 model a token's keys and values are still f16, so they count twice.
+      const double caches = batch * cached_values(shape_, is_int8() ? 2 * kPosition : kPosition);
       const double floor =
           std::max(reading(weights), 2 * batch * weights / peak()) + reading(caches);
       line(fmt::format("decoder step, batch of {}", batch), floor, "reading",
@@ -121,19 +119,16 @@ class Stages {
   }
 
   double attention_floor(double rows) const {
-    const double scores = rows * rows * network_.heads() * shape_.encoder_layers;
-    return scores * (4 * ops::kHeadSize / peak() + kExponential / ceilings_.f32_operations);
+    return attention_scores(shape_, rows) *
+           (4 * ops::kHeadSize / peak() + kExponential / ceilings_.f32_operations);
   }
 
   double encoder_floor(double rows) const {
     const double width = shape_.width;
-    const double products =
-        width * (3 * width + shape_.encoder_layers * (4 * width + 2 * shape_.encoder_hidden) +
-                 shape_.decoder_layers * 2 * width);
     const double gelus = 3 * width + shape_.encoder_layers * shape_.encoder_hidden;
     const double first_convolution = 2 * 3 * width * shape_.mels;
     return attention_floor(rows) +
-           rows * (2 * products / peak() +
+           rows * (2 * encoder_weights(shape_) / peak() +
                    (2 * first_convolution + gelus * kExponential) / ceilings_.f32_operations);
   }
 

@@ -1,0 +1,8 @@
+# The programs behind scripts/gpu-report.
+
+add_executable(gpu_report EXCLUDE_FROM_ALL main.cpp shapes.cpp)
+target_link_libraries(gpu_report PRIVATE melisma_bench melisma_check melisma_test_support)
+set_target_properties(gpu_report PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/lib)
+
+add_executable(gpu_report_data EXCLUDE_FROM_ALL make_data.cpp)
+target_link_libraries(gpu_report_data PRIVATE melisma_io melisma_test_support)

@@ -1,0 +1,126 @@
+#include "shapes.h"
+
+#include <chrono>
+#include <map>
+
+#include "bench/ceilings.h"
+#include "bench/model/costs.h"
+#include "bench/timing.h"
+#include "core/fail.h"
+#include "model/log_mel.h"
+#include "model/stock_models.h"
+#include "pipeline/scheduler.h"
+#include "support/random_model.h"
+
+namespace melisma::report {
+namespace {
+
+/// What 30 s of speech usually takes.
+constexpr int kTokens = 100;
+
+ModelShape shape_named(std::string_view name) {
+  const std::map<std::string_view, ModelShape> shapes = {
+      {"large-v3", {128, 1280, 32, 32, 5120, 5120, 1500, 448, 51866}},
+      {"turbo", {128, 1280, 32, 4, 5120, 5120, 1500, 448, 51866}},
+      {"miniature", test::small_shape()}};
+  const auto found = shapes.find(name);
+  if (found == shapes.end()) fail(ErrorKind::invalid_argument, "unknown shape '{}'", name);
+  return found->second;
+}
+
+/// Every weight is a view of one pool, which the network copies.
+class RandomCheckpoint final : public Checkpoint {
+ public:
+  RandomCheckpoint(const ModelShape& shape, const Device& device)
+      : shape_(shape),
+        weights_(bench::random_tensor(device, {int64_t{shape.vocabulary} * shape.width}, DType::f16,
+                                      -0.03F, 0.03F)),
+        gains_(bench::random_tensor(device, {shape.width}, DType::f16, 0.5F, 1.5F)) {}
+
+  const ModelShape& shape() const override { return shape_; }
+  std::vector<std::string> text_tokens() const override {
+    return test::synthetic_tokens(shape_.vocabulary);
+  }
+  bool is_stock() const override { return false; }
+  std::vector<AlignmentHead> alignment_heads() const override {
+    return stock_alignment_heads(shape_);
+  }
+  Tensor tensor(const std::string& name, const Shape& shape,
+                const Device& /*device*/) const override {
+    if (shape.rank() == 1 && name.ends_with("weight")) return gains_;
+    return weights_.slice(0, 0, shape.count()).reshape(shape);
+  }
+
+ private:
+  ModelShape shape_;
+  Tensor weights_;
+  Tensor gains_;
+};
+
+/// Seconds from the samples of whole windows to their tokens and times.
+double run_windows(const Network& network, Scheduler& scheduler, int windows) {
+  const TranscribeOptions options{.languages = {"en"},
+                                  .temperatures = {0},
+                                  .max_window_tokens = kTokens,
+                                  .compression_ratio_threshold = {},
+                                  .logprob_threshold = {},
+                                  .no_speech_threshold = {},
+                                  .suppress_tokens = {network.tokenizer.special().end}};
+  const std::shared_ptr<Transcription> transcription(
+      new Transcription{{options, network.tokenizer, network.shape.vocabulary}});
+  const std::vector<float> samples = test::synthetic_waveform(kWindowFrames * kFrameSamples);
+
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<std::future<WindowResult>> results;
+  for (int window = 0; window < windows; ++window) {
+    LogMel log_mel(network.device, network.shape.mels);
+    log_mel.push(samples);
+    results.push_back(scheduler.submit({transcription, log_mel.finish()}));
+  }
+  for (std::future<WindowResult>& result : results) {
+    const size_t tokens = result.get().hypothesis.tokens.size();
+    if (tokens != kTokens) fail(ErrorKind::model, "a window ended after {} tokens", tokens);
+  }
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
+void time_shape(const Device& device, std::string_view name, std::span<const int> batches) {
+  const ModelShape shape = shape_named(name);
+  const Network network(RandomCheckpoint(shape, device), std::string(name), device,
+                        ops::Precision::f16);
+  const double product_rate = bench::linear_rate(device, ops::Precision::f16);
+  const double read_rate = bench::read_bandwidth(device, bench::kUncachedBytes);
+  fmt::print(
+      "{}, {} tokens a window; ceilings from f16 products at {:.4g} TFLOP/s and reading at "
+      "{:.4g} TB/s\n{:>6} {:>12} {:>12} {:>12} {:>12} {:>12}\n",
+      name, kTokens, product_rate / 1e12, read_rate / 1e12, "batch", "encoder, ms", "step, ms",
+      "window, ms", "x real time", "ceiling");
+  for (const int asked : batches) {
+    Tally tally;
+    Scheduler scheduler(network, asked, tally);
+    run_windows(network, scheduler, asked);  // Allocates the caches and records the steps.
+    const TranscriberStats before = tally.read();
+    const int batch = scheduler.batch_size();
+    const int windows = 3 * batch;
+    const double window_seconds = run_windows(network, scheduler, windows) / windows;
+    const TranscriberStats after = tally.read();
+
+    const double encoder_operations =
+        2 * kWindowPositions * bench::encoder_weights(shape) +
+        4 * ops::kHeadSize * bench::attention_scores(shape, kWindowPositions);
+    const double step_bytes =
+        2 * (bench::decoder_weights(shape) + batch * bench::cached_values(shape, kTokens / 2));
+    const double floor =
+        encoder_operations / product_rate + kTokens * step_bytes / read_rate / batch;
+    constexpr double kWindowSeconds = 30;
+    fmt::print(
+        "{:6} {:12.2f} {:12.3f} {:12.2f} {:12.1f} {:12.1f}\n", batch,
+        1e3 * (after.encoder_seconds - before.encoder_seconds) / windows,
+        1e3 * (after.decoder_seconds - before.decoder_seconds) / (after.steps - before.steps),
+        1e3 * window_seconds, kWindowSeconds / window_seconds, kWindowSeconds / floor);
+  }
+}
+
+}  // namespace melisma::report
