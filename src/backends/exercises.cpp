@@ -124,9 +124,9 @@ void search(Operands& make) {
   constexpr ops::RuleTokens kTokens = {20, 900, 910, 1000};
   std::array<ops::SearchRow, 3> host = {};
   // So hot that the draw is not the best token.
-  host[0] = {.sequence = 0, .timestamps = 1, .temperature = 5, .seed = 7};
-  host[1] = {.sequence = 1, .beam = 0, .beams = 2, .sampled = 1, .score = -1};
-  host[2] = {.sequence = 2, .beam = 1, .beams = 2, .sampled = 1, .score = -1.01F};
+  host[0] = {.sequence = 0, .temperature = 5, .seed = 7};
+  host[1] = {.sequence = 1, .beam = 0, .beams = 2, .timestamps = 1, .sampled = 1, .score = -1};
+  host[2] = {.sequence = 2, .beam = 1, .beams = 2, .timestamps = 1, .sampled = 1, .score = -1.01F};
   const Tensor table = Tensor::empty(make.device(), {3, ops::kSearchRowWords}, DType::i32);
   table.upload(std::as_bytes(std::span(host)));
   const Tensor suppressed =
