@@ -16,10 +16,16 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-
 
 find_package(Threads REQUIRED)
 
-# Sets `variable` to the .cpp files directly inside the given folders.
+# Sets `variable` to the .cpp files directly inside the given folders. Those with `_linux` or
+# `_macos` in their names are for that system alone.
 function(melisma_sources variable)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB files CONFIGURE_DEPENDS ${patterns})
+  if(APPLE)
+    list(FILTER files EXCLUDE REGEX "_linux[^/]*$")
+  else()
+    list(FILTER files EXCLUDE REGEX "_macos[^/]*$")
+  endif()
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 

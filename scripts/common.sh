@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Sourced by the scripts, which then run from the top of the repository and stop at any failure.
+# scripts/build and scripts/test also run on macOS, whose bash is 3.2 and whose tools are BSD's.
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
@@ -18,27 +19,52 @@ failed=()
 # Ends the script, with the given message if no stage failed.
 report_failures() {
   local name
-  for name in "${failed[@]}"; do say "FAILED: $name"; done
-  ((${#failed[@]} == 0)) || exit 1
+  if ((${#failed[@]})); then
+    for name in "${failed[@]}"; do say "FAILED: $name"; done
+    exit 1
+  fi
   say "$1"
+}
+
+# Prints the packages that scripts/packages.txt has in the named groups.
+packages_of() {
+  local group packages
+  while read -r group packages; do
+    if [[ " $* " == *" $group "* ]]; then echo "$packages"; fi
+  done < <(grep '^[a-z]' scripts/packages.txt)
+}
+
+need_homebrew_packages() {
+  if ! command -v brew >/dev/null; then
+    say "No Homebrew here: install it, or these yourself: $(packages_of "${@/%/:macos}" | xargs)"
+    return
+  fi
+  local package missing=()
+  for package in $(packages_of "${@/%/:macos}"); do
+    brew list --versions "$package" >/dev/null || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing with Homebrew: ${missing[*]}"
+  brew install --quiet "${missing[@]}"
 }
 
 # Installs whatever is missing of the named groups of scripts/packages.txt.
 need_packages() {
+  if [[ $(uname) == Darwin ]]; then
+    need_homebrew_packages "$@"
+    return
+  fi
   if ! command -v apt-get >/dev/null; then
     say "No apt-get here: install the likes of these groups of scripts/packages.txt yourself: $*"
     return
   fi
-  local architecture group packages package missing=()
+  local architecture package missing=()
   architecture=$(dpkg --print-architecture)
-  while read -r group packages; do
-    [[ " $* " == *" ${group%":$architecture"} "* ]] || continue
-    for package in $packages; do
-      if [[ $(dpkg-query --show --showformat '${db:Status-Status} ' "$package" 2>/dev/null) != installed* ]]; then
-        missing+=("$package")
-      fi
-    done
-  done < <(grep '^[a-z]' scripts/packages.txt)
+  for package in $(packages_of "$@" "${@/%/:$architecture}"); do
+    if [[ $(dpkg-query --show --showformat '${db:Status-Status} ' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
   ((${#missing[@]})) || return 0
 
   local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
@@ -56,7 +82,7 @@ need_packages() {
 
 # Makes .venv hold the tools of scripts/requirements.txt.
 need_python_tools() {
-  cmp --silent scripts/requirements.txt .venv/requirements.txt && return
+  cmp -s scripts/requirements.txt .venv/requirements.txt && return
   say "Installing into .venv: $(xargs <scripts/requirements.txt)"
   python3 -m venv .venv
   .venv/bin/python -m pip install --quiet --requirement scripts/requirements.txt

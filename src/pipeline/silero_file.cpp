@@ -1,8 +1,13 @@
 #include "pipeline/silero_file.h"
 
+#ifdef __APPLE__
+#define MELISMA_CONSTANTS "__TEXT,__const"
+#else
+#define MELISMA_CONSTANTS ".rodata"
+#endif
+
 // The assembler takes the file as it is, so no source is generated. The labels are local.
-asm(R"(
-  .pushsection .rodata
+asm(".pushsection " MELISMA_CONSTANTS R"(
   .balign 64
 melisma_silero_begin:
   .incbin ")" MELISMA_SILERO_FILE R"("

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
 #include <thread>
 
 #include "backends/cpu/context.h"
@@ -70,10 +71,11 @@ TEST(CpuDevice, ServesSeveralCallersAtOnce) {
   };
   std::vector<std::vector<float>> results(4);
   {
-    std::vector<std::jthread> callers;
+    std::vector<std::future<void>> callers;
     callers.reserve(results.size());
     for (int caller = 0; caller < 4; ++caller) {
-      callers.emplace_back([&, caller] { results[caller] = work(caller); });
+      callers.push_back(
+          std::async(std::launch::async, [&, caller] { results[caller] = work(caller); }));
     }
   }
   for (int caller = 0; caller < 4; ++caller) EXPECT_TRUE(results[caller] == work(caller));

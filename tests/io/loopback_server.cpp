@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <sstream>
@@ -16,7 +17,7 @@ std::string Request::header(const std::string& name) const {
 }
 
 LoopbackServer::LoopbackServer(std::function<std::string(const Request&)> respond)
-    : respond_(std::move(respond)), listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+    : respond_(std::move(respond)), listener_(socket(AF_INET, SOCK_STREAM, 0)) {
   sockaddr_in address{};
   address.sin_family = AF_INET;
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
@@ -31,7 +32,7 @@ LoopbackServer::LoopbackServer(std::function<std::string(const Request&)> respon
 }
 
 LoopbackServer::~LoopbackServer() {
-  shutdown(listener_.get(), SHUT_RDWR);
+  is_stopping_ = true;
   thread_.join();
 }
 
@@ -41,7 +42,10 @@ std::vector<Request> LoopbackServer::take_requests() {
 }
 
 void LoopbackServer::serve() {
-  while (true) {
+  while (!is_stopping_) {
+    // On macOS nothing that the destructor could do to the socket would end a wait in accept.
+    pollfd waiting{listener_.get(), POLLIN, 0};
+    if (poll(&waiting, 1, 10) <= 0) continue;
     const io::Descriptor client(accept(listener_.get(), nullptr, nullptr));
     if (!client.is_open()) return;
     Request request;

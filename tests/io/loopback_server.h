@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <string>
@@ -38,6 +39,7 @@ class LoopbackServer {
   std::string url_;
   std::mutex mutex_;
   std::vector<Request> requests_;
+  std::atomic<bool> is_stopping_ = false;
   std::thread thread_;
 };
 

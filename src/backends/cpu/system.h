@@ -11,15 +11,19 @@ namespace melisma::cpu {
 
 /// Memory aligned to 64 bytes. Large blocks ask for huge pages, and cost nothing until touched.
 std::shared_ptr<void> allocate_aligned(size_t size);
-
-/// The cores of the affinity mask, limited by the cgroup's quota.
-int usable_cores();
-/// The tightest quota, in cores and rounded up, of the process's cgroups (version 1 or 2) and their
-/// ancestors, as the files under `root` tell it.
-std::optional<int> cgroup_core_quota(const std::filesystem::path& root = "/");
-
 int64_t physical_memory();
+
+// system_linux.cpp and system_macos.cpp define the rest.
+
+void ask_for_huge_pages(void* start, size_t size);
+/// On Linux the cores of the affinity mask, limited by the cgroup's quota; on macOS the performance
+/// cores.
+int usable_cores();
 std::string processor_name();
 bool has_arm_dot_product();
+
+/// Linux only. The tightest quota, in cores and rounded up, of the process's cgroups (version 1 or
+/// 2) and their ancestors, as the files under `root` tell it.
+std::optional<int> cgroup_core_quota(const std::filesystem::path& root = "/");
 
 }  // namespace melisma::cpu

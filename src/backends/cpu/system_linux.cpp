@@ -1,28 +1,18 @@
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <thread>
 
 #include "backends/cpu/system.h"
 #include "core/arithmetic.h"
-#include "core/backend.h"
-#include "core/fail.h"
 
 namespace melisma::cpu {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr size_t kHugePage = size_t{2} << 20U;
-
-[[noreturn]] void out_of_memory(size_t size) {
-  throw OutOfMemory(fmt::format("cpu: out of memory: cannot allocate {} MB", size >> 20U));
-}
 
 std::optional<int> quota_of(const fs::path& cgroup) {
   int64_t quota = 0;  // "max" and -1, which mean none, leave it at or below 0.
@@ -39,21 +29,7 @@ std::optional<int> quota_of(const fs::path& cgroup) {
 
 }  // namespace
 
-std::shared_ptr<void> allocate_aligned(size_t size) {
-  if (size < kHugePage) {
-    void* memory = nullptr;
-    if (posix_memalign(&memory, 64, std::max<size_t>(size, 1)) != 0) out_of_memory(size);
-    return {memory, std::free};
-  }
-  const size_t mapped = size + kHugePage;
-  void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) out_of_memory(size);
-  void* aligned = start;
-  size_t room = mapped;
-  std::align(kHugePage, size, aligned, room);
-  madvise(aligned, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-  return {aligned, [start, mapped](void*) { munmap(start, mapped); }};
-}
+void ask_for_huge_pages(void* start, size_t size) { madvise(start, size, MADV_HUGEPAGE); }
 
 std::optional<int> cgroup_core_quota(const fs::path& root) {
   std::optional<int> tightest;
@@ -84,8 +60,6 @@ int usable_cores() {
                         : static_cast<int>(std::thread::hardware_concurrency());
   return std::max(1, std::min(cores, cgroup_core_quota().value_or(cores)));
 }
-
-int64_t physical_memory() { return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE); }
 
 std::string processor_name() {
   std::ifstream file("/proc/cpuinfo");

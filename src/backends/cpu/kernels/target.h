@@ -29,7 +29,7 @@
 #define MELISMA_PRAGMA_TEXT(text) _Pragma(#text)
 #define MELISMA_PRAGMA(text) MELISMA_PRAGMA_TEXT(text)
 
-#if !defined(MELISMA_FEATURES)
+#if !defined(MELISMA_FEATURES) || defined(__ARM_FEATURE_DOTPROD)  // As on all of Apple's chips.
 #define MELISMA_PUSH_TARGET
 #define MELISMA_POP_TARGET
 #elif defined(__clang__)
