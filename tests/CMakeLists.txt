@@ -16,7 +16,13 @@ endfunction()
 
 melisma_test(operator_tests melisma_check core backends ops)
 if(NOT MELISMA_OPERATORS_ONLY)
-  find_package(rapidcheck REQUIRED)
+  find_package(rapidcheck QUIET)
+  if(NOT rapidcheck_FOUND)  # Homebrew has none.
+    include(FetchContent)
+    FetchContent_Declare(rapidcheck GIT_REPOSITORY https://github.com/emil-e/rapidcheck
+      GIT_TAG ff6af6fc683159deb51c543b065eba14dfcf329b GIT_SUBMODULES "")
+    FetchContent_MakeAvailable(rapidcheck)
+  endif()
   add_library(melisma_test_support STATIC support/model_files.cpp support/random_model.cpp)
   target_include_directories(melisma_test_support PUBLIC .)
   target_link_libraries(melisma_test_support
@@ -37,3 +43,4 @@ add_subdirectory(gpu)
 if(gpu_drivers AND NOT MELISMA_OPERATORS_ONLY)
   add_subdirectory(pipeline/on_device)
 endif()
+add_subdirectory(metal)

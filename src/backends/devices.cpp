@@ -9,6 +9,7 @@
 #include "backends/cuda/cuda_driver.h"
 #include "backends/first_use.h"
 #include "backends/gpu/gpu_backend.h"
+#include "backends/metal/metal_driver.h"
 #include "backends/opencl/opencl_driver.h"
 #include "core/fail.h"
 
@@ -21,6 +22,11 @@ std::vector<GpuApi> gpu_apis() {
       {"cuda", cuda::devices, [](int i) { return gpu::make_backend(cuda::make_driver(i)); }},
 #else
       {"cuda"},
+#endif
+#ifdef MELISMA_HAS_METAL
+      {"metal", metal::devices, [](int i) { return gpu::make_backend(metal::make_driver(i)); }},
+#else
+      {"metal"},
 #endif
 #ifdef MELISMA_HAS_OPENCL
       {"opencl", opencl::devices, [](int i) { return gpu::make_backend(opencl::make_driver(i)); },

@@ -1,0 +1,96 @@
+#include "backends/metal/command_stream.h"
+
+namespace melisma::metal {
+namespace {
+
+/// A few layers of the encoder: the GPU starts while the host is still encoding, and no command
+/// buffer keeps the display waiting for long.
+constexpr int kMostHeldBack = 32;
+
+}  // namespace
+
+CommandStream::CommandStream(MTL::Device& device)
+    : queue_(NS::TransferPtr(device.newCommandQueue())) {
+  if (!queue_) fail_to("create a command queue", message_of(nullptr));
+}
+
+CommandStream::~CommandStream() {
+  commit();  // An encoder must be ended before it is released.
+  for (const NS::SharedPtr<MTL::CommandBuffer>& commands : running_) commands->waitUntilCompleted();
+}
+
+void CommandStream::add(const Dispatch& dispatch) {
+  const Lock lock(mutex_);
+  encode(dispatch);
+  if (encoded_ >= kMostHeldBack) commit();
+}
+
+void CommandStream::submit(std::span<const Dispatch> dispatches) {
+  const Lock lock(mutex_);
+  for (const Dispatch& dispatch : dispatches) encode(dispatch);
+  commit();
+}
+
+void CommandStream::wait_for(const SharedMemory& memory) {
+  Lock lock(mutex_);
+  wait_until(memory.last_use, lock);
+}
+
+void CommandStream::wait_for_all() {
+  Lock lock(mutex_);
+  commit();
+  wait_until(committed(), lock);
+}
+
+void CommandStream::encode(const Dispatch& dispatch) {
+  if (!encoder_) {
+    open_ = NS::RetainPtr(queue_->commandBuffer());
+    if (open_) encoder_ = NS::RetainPtr(open_->computeCommandEncoder());
+    if (!encoder_) fail_to("create a command buffer", message_of(nullptr));
+  }
+  encoder_->setComputePipelineState(dispatch.pipeline);
+  NS::UInteger index = 0;
+  for (SharedMemory* memory : dispatch.buffers) {
+    encoder_->setBuffer(memory->buffer.get(), 0, index++);
+    memory->last_use = committed() + 1;
+  }
+  encoder_->setBytes(dispatch.params.data(), dispatch.params.size(), index);
+  encoder_->dispatchThreadgroups(MTL::Size(dispatch.groups, 1, 1),
+                                 MTL::Size(gpu::kGroupSize, 1, 1));
+  ++encoded_;
+}
+
+void CommandStream::commit() {
+  if (!encoder_) return;
+  encoder_->endEncoding();
+  encoder_.reset();
+  encoded_ = 0;
+  open_->commit();
+  running_.push_back(std::move(open_));
+  collect_finished();
+}
+
+void CommandStream::collect_finished() {
+  for (; !running_.empty(); running_.pop_front(), ++finished_) {
+    const MTL::CommandBufferStatus status = running_.front()->status();
+    if (status == MTL::CommandBufferStatusError) {
+      if (!failure_) failure_ = message_of(running_.front()->error());
+    } else if (status != MTL::CommandBufferStatusCompleted) {
+      return;
+    }
+  }
+}
+
+void CommandStream::wait_until(int64_t number, Lock& lock) {
+  if (number > committed()) commit();
+  while (finished_ < number) {
+    const NS::SharedPtr<MTL::CommandBuffer> oldest = running_.front();
+    lock.unlock();  // Other threads go on queueing work.
+    oldest->waitUntilCompleted();
+    lock.lock();
+    collect_finished();
+  }
+  if (failure_) fail_to("finish the queued work", *failure_);
+}
+
+}  // namespace melisma::metal
