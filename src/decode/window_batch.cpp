@@ -12,6 +12,10 @@ using Stats = TranscriberStats;
 
 /// A lone space, in all three vocabularies.
 constexpr int32_t kBlankToken = 220;
+/// From this many slots on, an idle one costs a step next to nothing.
+constexpr size_t kMinSlotsToSpare = 8;
+/// In steps; about the tokens of 15 s of speech. A stream of short clips cannot halt a long file.
+constexpr int kMaxEncodingDelay = 48;
 
 template <class T>
 T take_lowest(std::set<T>& free) {
@@ -38,8 +42,16 @@ WindowBatch::WindowBatch(const Network& network, int64_t slots, int64_t sequence
   for (int32_t sequence = 0; sequence < sequences; ++sequence) free_sequences_.insert(sequence);
 }
 
+int64_t WindowBatch::siblings_of(const WindowRequest& request) const {
+  return std::ranges::count_if(members_, [&](const Member& member) {
+    return member.attempts.request().transcription == request.transcription;
+  });
+}
+
 bool WindowBatch::has_room_for(const WindowRequest& request) const {
-  return !free_slots_.empty() &&
+  const bool keeps_spare =
+      members_.size() + free_slots_.size() >= kMinSlotsToSpare && siblings_of(request) > 0;
+  return free_slots_.size() > (keeps_spare ? 1U : 0U) &&
          std::ssize(free_sequences_) >= request.transcription->settings.width();
 }
 
@@ -59,6 +71,18 @@ std::vector<WindowBatch::Member*> WindowBatch::at(Stage stage) {
   return found;
 }
 
+std::vector<WindowBatch::Member*> WindowBatch::due_for_encoding() {
+  const auto is_lone = [&](const Member& member) {
+    return siblings_of(member.attempts.request()) == 1;
+  };
+  std::vector<Member*> due = at(Stage::encode);
+  std::stable_partition(due.begin(), due.end(), [&](Member* member) { return is_lone(*member); });
+  if (due.empty() || is_lone(*due[0])) return due;
+  if (std::ranges::any_of(members_, is_lone) && ++encoding_delay_ <= kMaxEncodingDelay) return {};
+  encoding_delay_ = 0;
+  return due;
+}
+
 template <class Work>
 void WindowBatch::guarded(Member& member, const Work& work) {
   try {
@@ -71,7 +95,7 @@ void WindowBatch::guarded(Member& member, const Work& work) {
 
 void WindowBatch::advance() noexcept {
   try {
-    if (const auto unencoded = at(Stage::encode); !unencoded.empty()) {
+    if (const auto unencoded = due_for_encoding(); !unencoded.empty()) {
       encode(unencoded);
     } else if (const auto unstarted = at(Stage::start); !unstarted.empty()) {
       detect_languages(unstarted);

@@ -25,6 +25,9 @@ class WindowBatch {
 
   int64_t sequences() const { return decoder_.sequences(); }
   bool empty() const { return members_.empty(); }
+  /// How many windows of the same transcription are here.
+  int64_t siblings_of(const WindowRequest& request) const;
+  /// A large batch keeps its last slot for a transcription that has none.
   bool has_room_for(const WindowRequest& request) const;
   void add(WindowJob job);
 
@@ -55,6 +58,9 @@ class WindowBatch {
   };
 
   std::vector<Member*> at(Stage stage);
+  /// The windows to encode now, in order. One that is its transcription's only window here goes
+  /// first, and for a while no others are encoded during its search.
+  std::vector<Member*> due_for_encoding();
   void encode(std::span<Member* const> members);
   void detect_languages(std::span<Member* const> members);
   void start(std::span<Member* const> members);
@@ -79,6 +85,7 @@ class WindowBatch {
   Tensor candidate_logprobs_;
 
   std::list<Member> members_;
+  int encoding_delay_ = 0;  // How many times it has been put off.
   // The lowest are taken first, so that memory for the others is never touched.
   std::set<int64_t> free_slots_;
   std::set<int32_t> free_sequences_;

@@ -34,7 +34,12 @@ std::future<WindowResult> Scheduler::submit(WindowRequest request) {
   std::future<WindowResult> result = job.result.get_future();
   {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back(std::move(job));
+    // The parts of a split window hold up their transcription's text, so they pass its later ones.
+    const auto later = std::ranges::find_if(waiting_, [&](const WindowJob& other) {
+      return other.request.transcription == job.request.transcription &&
+             other.request.start > job.request.start;
+    });
+    waiting_.insert(later, std::move(job));
   }
   changed_.notify_one();
   return result;
@@ -62,6 +67,7 @@ void Scheduler::make_batch(int width) {
 
 void Scheduler::admit_waiting() {
   for (; !waiting_.empty(); waiting_.pop_front()) {
+    bring_neediest_forward();
     WindowJob& job = waiting_.front();
     if (job.request.transcription->abandoned) continue;
     const int width = job.request.transcription->settings.width();
@@ -76,6 +82,13 @@ void Scheduler::admit_waiting() {
     if (!batch_->has_room_for(job.request)) return;
     batch_->add(std::move(job));
   }
+}
+
+void Scheduler::bring_neediest_forward() {
+  if (!batch_) return;
+  const auto neediest = std::ranges::min_element(
+      waiting_, {}, [&](const WindowJob& job) { return batch_->siblings_of(job.request); });
+  std::rotate(waiting_.begin(), neediest, neediest + 1);
 }
 
 void Scheduler::work() {

@@ -9,8 +9,8 @@
 
 namespace melisma {
 
-/// Takes windows from any number of threads and runs them, first come first served, as one batch
-/// on a thread of its own.
+/// Takes windows from any number of threads and runs them as one batch on a thread of its own. A
+/// free slot goes to the transcription that has the fewest, and among equals to the oldest window.
 class Scheduler {
  public:
   Scheduler(const Network& network, int batch_size, Tally& tally);
@@ -27,6 +27,7 @@ class Scheduler {
   /// For windows of `width` hypotheses each.
   void make_batch(int width);
   void admit_waiting();
+  void bring_neediest_forward();
 
   const Network& network_;
   std::atomic<int> batch_size_;

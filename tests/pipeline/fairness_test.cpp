@@ -1,0 +1,89 @@
+// A short transcription is not held up by a long one, nor a long one halted by short ones.
+#include <gtest/gtest.h>
+
+#include "pipeline/scheduler.h"
+#include "pipeline/setups.h"
+
+namespace melisma::test {
+namespace {
+
+using Result = std::future<WindowResult>;
+
+bool is_ready(const Result& result) {
+  return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+class Fairness : public testing::Test {
+ protected:
+  /// A window of a new transcription; its copies are more windows of the same.
+  WindowRequest window() const {
+    const Network& network = model_.network();
+    TranscribeOptions options = brief_options(Mode::batched);
+    options.fold_padding = true;
+    const Tensor log_mel = Tensor::empty(cpu(), {20, network.shape.mels});
+    const std::vector<float> values = synthetic_waveform(log_mel.shape().count());
+    log_mel.upload(std::as_bytes(std::span(values)));
+    return {.transcription = std::shared_ptr<Transcription>(
+                new Transcription{{options, network.tokenizer, network.shape.vocabulary}}),
+            .log_mel = log_mel,
+            .fold_padding = true};
+  }
+
+  static Result add(WindowBatch& batch, const WindowRequest& request) {
+    WindowJob job{request};
+    Result result = job.result.get_future();
+    batch.add(std::move(job));
+    return result;
+  }
+
+  const Model model_ = Model::load(random_model_path(), cpu());
+  Tally tally_;
+};
+
+TEST_F(Fairness, ALoneWindowIsDoneBeforeTheBacklogOfAnotherIsEncoded) {
+  WindowBatch batch(model_.network(), 8, 8, tally_);
+  WindowRequest long_one = window();
+  long_one.fold_padding = false;  // So that each takes a pass of the encoder.
+  int slots = 0;
+  for (; batch.has_room_for(long_one); ++slots) add(batch, long_one);
+  EXPECT_EQ(slots, 7);
+  batch.advance();
+
+  const WindowRequest short_one = window();
+  ASSERT_TRUE(batch.has_room_for(short_one));
+  Result result = add(batch, short_one);
+  while (!is_ready(result)) batch.advance();
+  EXPECT_FALSE(result.get().hypothesis.tokens.empty());
+  EXPECT_EQ(tally_.read().windows, 2);
+}
+
+TEST_F(Fairness, AStreamOfLoneWindowsDoesNotHaltAnother) {
+  WindowBatch batch(model_.network(), 3, 3, tally_);
+  const WindowRequest long_one = window();
+  const Result first = add(batch, long_one);
+  add(batch, long_one);
+  int short_ones = 0;
+  for (; short_ones < 20 && !is_ready(first); ++short_ones) {
+    const Result result = add(batch, window());
+    while (!is_ready(result)) batch.advance();
+  }
+  EXPECT_TRUE(is_ready(first)) << "after " << short_ones;
+}
+
+TEST_F(Fairness, ABacklogIsPassedByAnotherTranscriptionAndByAnEarlierWindow) {
+  Scheduler scheduler(model_.network(), 2, tally_);
+  WindowRequest long_one = window();
+  const WindowRequest short_one = window();
+  std::vector<Result> backlog(500);
+  for (Result& result : backlog) {
+    ++long_one.start;
+    result = scheduler.submit(long_one);
+  }
+  scheduler.submit(short_one).get();
+  long_one.start = 0;
+  scheduler.submit(long_one).get();
+  EXPECT_FALSE(is_ready(backlog[backlog.size() / 2]));
+}
+
+}  // namespace
+}  // namespace melisma::test
