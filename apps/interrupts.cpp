@@ -35,9 +35,19 @@ std::shared_lock<std::shared_mutex> Interrupts::postpone() {
   return std::shared_lock(writing_);
 }
 
+std::future<void> Interrupts::intercept() {
+  std::future<void> arrival = intercepted_.get_future();
+  is_intercepting_ = true;
+  return arrival;
+}
+
 void Interrupts::watch(const Console& console) {
   int signal = 0;
   sigwait(&signals_, &signal);
+  if (signal != kStopWatching && is_intercepting_) {
+    intercepted_.set_value();
+    sigwait(&signals_, &signal);
+  }
   if (signal == kStopWatching) return;
 
   // From here a second signal ends the process at once, should a disk hang.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <csignal>
+#include <future>
 #include <mutex>
 #include <shared_mutex>
 #include <thread>
@@ -19,6 +21,9 @@ class Interrupts {
 
   /// Signals wait while the lock is held. After a signal, this never returns.
   [[nodiscard]] std::shared_lock<std::shared_mutex> postpone();
+  /// From here on the first signal only makes the result ready, and it takes a second to end the
+  /// process. For one call.
+  [[nodiscard]] std::future<void> intercept();
 
  private:
   void watch(const Console& console);
@@ -26,6 +31,8 @@ class Interrupts {
   sigset_t signals_{};
   std::mutex turnstile_;  // Keeps a stream of new writers from starving the watcher.
   std::shared_mutex writing_;
+  std::promise<void> intercepted_;
+  std::atomic<bool> is_intercepting_ = false;
   std::thread watcher_;
 };
 

@@ -21,6 +21,7 @@ struct Command {
 
 constexpr std::array kCommands = {
     Command{"transcribe", "Turn speech into timed text", transcribe_command},
+    Command{"serve", "Serve OpenAI's audio API and a web page", serve_command},
     Command{"pull", "Download models and print where they are", pull_command},
     Command{"devices", "List the devices that can run a model", devices_command},
     Command{"bench", "Time a model's stages, or each operator, on a device", bench_command},

@@ -1,10 +1,23 @@
 # The program, build/melisma.
 
 find_package(CLI11 REQUIRED)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 
-melisma_sources(sources apps src/bench/model)
+melisma_sources(sources apps apps/serve src/bench/model)
 add_executable(melisma ${sources})
 set_source_files_properties(apps/main.cpp PROPERTIES
   COMPILE_DEFINITIONS MELISMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(melisma
-  PRIVATE melisma_bench melisma_check melisma_io melisma_private CLI11::CLI11 Threads::Threads)
+  PRIVATE melisma_bench melisma_check melisma_io melisma_private CLI11::CLI11 Threads::Threads
+          nlohmann_json::nlohmann_json PkgConfig::MICROHTTPD)
+
+# The server's page, with its style and script inside it, as one string literal.
+foreach(part IN ITEMS css js html)
+  set(file ${PROJECT_SOURCE_DIR}/apps/serve/page.${part})
+  file(READ ${file} page_${part})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endforeach()
+string(CONFIGURE "${page_html}" page @ONLY)
+file(CONFIGURE OUTPUT serve/page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
+set_source_files_properties(apps/serve/service.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/serve)

@@ -141,6 +141,8 @@ std::string Tokenizer::decode(std::span<const int32_t> tokens) const {
   return replace_invalid_utf8(std::move(bytes));
 }
 
+const std::string& Tokenizer::bytes_of(int32_t id) const { return tables_->pairs.bytes_of(id); }
+
 const std::vector<int32_t>& Tokenizer::non_speech_tokens() const { return tables_->non_speech; }
 
 }  // namespace melisma

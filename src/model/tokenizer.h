@@ -43,6 +43,8 @@ class Tokenizer {
   /// The text as openai/whisper gives it: timestamps left out, other special tokens spelled as
   /// `<|en|>`, and invalid UTF-8 replaced by U+FFFD as Python replaces it.
   std::string decode(std::span<const int32_t> tokens) const;
+  /// Of a text token. They may be only part of a character.
+  const std::string& bytes_of(int32_t id) const;
 
   /// Speaker tags, brackets, musical notes and the like, sorted.
   const std::vector<int32_t>& non_speech_tokens() const;

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace melisma::serve {
+
+/// A request's failure, as its client is to be told of it.
+struct ApiError : std::runtime_error {
+  ApiError(int status, const std::string& message, std::string param = {}, std::string code = {})
+      : std::runtime_error(message),
+        status(status),
+        param(std::move(param)),
+        code(std::move(code)) {}
+
+  int status;
+  std::string param;  ///< The field at fault, if one is.
+  std::string code;
+};
+
+}  // namespace melisma::serve

@@ -1,0 +1,109 @@
+#include <csignal>
+#include <cstdlib>
+
+#include "../commands.h"
+#include "../interrupts.h"
+#include "../model_flags.h"
+#include "core/fail.h"
+#include "listener.h"
+#include "service.h"
+
+namespace melisma::cli {
+namespace {
+
+/// Connections beyond the queue's, for those that are idle or are being refused.
+constexpr int kSpareConnections = 1000;
+constexpr int kMaxQueue = 10'000;
+constexpr int kMaxPort = 65535;
+
+struct ServeRequest {
+  ModelChoice model;
+  DeviceChoice device;
+  int batch_size = 0;
+  std::string host = "127.0.0.1";
+  int port = 8000;
+  serve::Settings settings;
+};
+
+void declare(Flags& flags, ServeRequest& request) {
+  serve::Settings& settings = request.settings;
+  const auto count = [&](const char* usage, const char* help, int& target, int least, int most) {
+    flags.value(usage, fmt::format("{} [{}]", help, target),
+                [&target, least, most](const std::string& text) {
+                  parse_value(text, target);
+                  if (target >= least && target <= most) return;
+                  fail(ErrorKind::invalid_argument, "expected {} to {}, not {}", least, most, text);
+                });
+  };
+  flags.section("Server");
+  flags.value_into("--host ADDRESS", "Where to listen; 0.0.0.0 is everywhere [127.0.0.1]",
+                   request.host);
+  count("--port N", "0 takes any free port", request.port, 0, kMaxPort);
+  flags.value("--api-key KEY", "What clients must send as their key [$MELISMA_API_KEY, or none]",
+              [&](const std::string& key) {
+                // More likely an unset shell variable than a wish for an open server.
+                if (key.empty()) fail(ErrorKind::invalid_argument, "expected a key, not nothing");
+                settings.api_key = key;
+              });
+
+  flags.section("Limits");
+  count("--max-upload MIB", "Largest request", settings.max_upload_mib, 1, 1 << 20);
+  count("--max-duration SECONDS", "Longest audio", settings.max_seconds, 1, 1 << 30);
+  count("--max-queue N", "Most requests at once", settings.max_queue, 1, kMaxQueue);
+  count("--idle-timeout SECONDS", "When a stalled client is dropped", settings.idle_seconds, 1,
+        24 * 3600);
+
+  flags.section("Engine");
+  request.model.declare(flags);
+  request.device.declare(flags);
+  count("--batch-size N", "Most windows decoded together; 0 suits the model", request.batch_size, 0,
+        Transcriber::kMaxBatchSize);
+}
+
+/// What clients are shown, which is not where on this machine a model lies.
+std::string public_name(const std::string& model) {
+  std::error_code missing;
+  const std::filesystem::path path = std::filesystem::canonical(model, missing);
+  return missing ? model : path.filename().string();
+}
+
+}  // namespace
+
+int serve_command(Flags& flags) {
+  ServeRequest request;
+  const serve::Settings& settings = request.settings;
+  if (const char* key = std::getenv("MELISMA_API_KEY")) request.settings.api_key = key;
+  declare(flags, request);
+  if (!flags.parse()) return kSuccess;
+
+  std::signal(SIGPIPE, SIG_IGN);
+  Console console(true);
+  Interrupts interrupts(console);
+  // First, so that a port in use is reported before a long download. Early clients wait.
+  const serve::Listener listener(request.host, request.port);
+  if (!listener.is_loopback && settings.api_key.empty()) {
+    console.warning("anyone who can reach this machine may use the server; give --api-key");
+  }
+  const Device device = request.device.open(console);
+  const std::optional<ops::Precision> precision = request.model.precision_on(device, console);
+  const Model model = Model::load(request.model.fetch(console), device, precision);
+  Transcriber transcriber(model, request.batch_size);
+
+  const std::string name = public_name(request.model.name);
+  serve::Service service({model, transcriber, console}, name, settings);
+  const std::future<void> stop = interrupts.intercept();
+  const serve::HttpServer server(listener.socket,
+                                 {settings.max_queue + kSpareConnections, settings.idle_seconds},
+                                 [&](const serve::Head& head) { return service.open(head); });
+  console.note(fmt::format("Serving {} on {} at {}", name, device.info().name, listener.url));
+
+  stop.wait();
+  service.queue.close();
+  if (const int left = service.queue.length(); left > 0) {
+    console.note(fmt::format("Finishing requests ({} left); a second signal stops now", left));
+  }
+  service.queue.drain();
+  return kSuccess;
+}
+
+}  // namespace melisma::cli

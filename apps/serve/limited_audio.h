@@ -1,0 +1,17 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "melisma/audio.h"
+#include "order.h"
+
+namespace melisma::serve {
+
+/// The order's audio. Opening it, or else reading it if its header understates its length, throws
+/// ApiError if it is longer than `max_seconds`.
+std::unique_ptr<AudioSource> open_limited_audio(const Order& order, double max_seconds,
+                                                const WarningHandler& warn,
+                                                const std::atomic<bool>& cancel);
+
+}  // namespace melisma::serve

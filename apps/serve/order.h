@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "form.h"
+#include "melisma/transcriber.h"
+
+namespace melisma::serve {
+
+enum class ResponseFormat { json, verbose_json, text, srt, vtt };
+
+/// What a client asks for.
+struct Order {
+  std::string_view audio;  ///< Within the request's body.
+  std::string filename;
+  TranscribeOptions options;
+  ResponseFormat format = ResponseFormat::json;
+  bool wants_segments = true;  ///< Words are wanted if the options time them.
+  bool wants_logprobs = false;
+  bool stream = false;
+};
+
+/// Reads the fields of OpenAI's API. Throws ApiError, naming the field, for a wrong one.
+Order read_order(std::vector<FormPart> form, Task task, const Model& model);
+
+}  // namespace melisma::serve

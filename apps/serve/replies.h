@@ -1,0 +1,42 @@
+// The bodies of OpenAI's API. Nothing else in the program compiles the JSON library.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "api_error.h"
+#include "http.h"
+#include "order.h"
+
+namespace melisma::serve {
+
+Response error_response(const ApiError& error);
+/// For a failure after a stream has begun.
+std::string error_event(const ApiError& error);
+
+/// `created` is in Unix seconds.
+Response model_response(const std::string& id, int64_t created);
+Response model_list_response(std::span<const std::string> ids, int64_t created);
+
+/// Words the results of one order.
+class Replies {
+ public:
+  Replies(const Order& order, const Model& model) : order_(order), model_(model) {}
+
+  /// Goes out with the whole response or the last event.
+  void warn(const std::string& message) { warnings_.push_back(message); }
+
+  Response whole(const Transcript& transcript) const;
+  /// For each segment, in order.
+  std::string delta_event(const Segment& segment);
+  std::string done_event(const Transcript& transcript) const;
+
+ private:
+  const Order& order_;
+  const Model& model_;
+  std::vector<std::string> warnings_;
+  size_t segments_sent_ = 0;
+};
+
+}  // namespace melisma::serve

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <ctime>
+#include <string>
+#include <vector>
+
+#include "http.h"
+#include "job.h"
+#include "metrics.h"
+#include "queue.h"
+
+namespace melisma::serve {
+
+struct Settings {
+  std::string api_key;  ///< Empty if none is needed.
+  int max_upload_mib = 256;
+  int max_seconds = 4 * 3600;
+  int max_queue = 64;
+  int idle_seconds = 60;
+};
+
+/// The routes, and what their requests share.
+class Service {
+ public:
+  Service(const Engine& engine, const std::string& model_name, const Settings& settings);
+
+  std::unique_ptr<Exchange> open(const Head& head);
+
+  const Engine engine;
+  const Settings settings;
+  Queue queue;
+  Metrics metrics;
+
+ private:
+  void require_key(const Head& head) const;
+  Response get(std::string_view route, const std::string& path) const;
+
+  std::vector<std::string> model_ids_;
+  std::time_t started_ = std::time(nullptr);
+};
+
+}  // namespace melisma::serve
