@@ -4,6 +4,7 @@
 
 #include "core/strip.h"
 #include "decode/segments.h"
+#include "pipeline/lost_speech.h"
 #include "pipeline/run.h"
 #include "pipeline/subtitles.h"
 #include "pipeline/word_placement.h"
@@ -11,9 +12,7 @@
 namespace melisma {
 namespace {
 
-/// Speech that goes on for longer than this after the last word has been left out.
-constexpr int64_t kLostSpeech = 2 * kFramesPerSecond;
-/// It may be music that will never give words, so the search for it ends after this many splits.
+/// Lost speech may be music that will never give words, so it gets no more splits than this.
 constexpr int kMaxRetries = 2;
 /// No shorter window is split; nobody speaks so fast.
 constexpr int64_t kMinSplitFrames = kFramesPerSecond;
@@ -101,29 +100,21 @@ class Flow {
         split_words(run_.network.tokenizer, result.alignment, result.language.index);
     join_punctuation(options_, words);
     move_onto_speech(window.excerpt, words);
-    const int64_t words_end = words.empty() ? 0 : nearest_frame(words.back().end);
-    if (const std::optional<int64_t> cut = where_to_split(window, result, words_end)) {
+    if (const std::optional<int64_t> cut = where_to_split(window, result, words)) {
       return split(window, result, *cut);
     }
     emit(window.excerpt, result, words);
     run_.report_progress(seconds_of(window.excerpt.start + window.excerpt.frames()));
   }
 
-  static std::optional<int64_t> where_to_split(Window& window, const WindowResult& result,
-                                               int64_t words_end) {
+  std::optional<int64_t> where_to_split(Window& window, const WindowResult& result,
+                                        std::span<const AlignedWord> words) const {
     const Excerpt& excerpt = window.excerpt;
     const int64_t frames = excerpt.frames();
     if (result.is_silent || !window.request.can_split) return {};
     if (result.wants_split) return excerpt.best_cut({frames / 3, frames * 2 / 3});
-    const Excerpt rest = excerpt.part({words_end, frames});
-    if (rest.speech.empty() || rest.speech.back().end <= kLostSpeech ||
-        ++window.retries > kMaxRetries)
-      return {};
-    // Near where the words end, and so that each part is shorter by at least a second.
-    const int64_t around =
-        std::clamp(words_end + rest.speech[0].begin, kFramesPerSecond, frames - kFramesPerSecond);
-    return excerpt.best_cut(
-        {std::max(around - kFramesPerSecond, kFramesPerSecond / 2), around + kFramesPerSecond / 2});
+    if (window.retries++ >= kMaxRetries) return {};
+    return cut_at_lost_speech(excerpt, words, options_.vad.value_or(true));
   }
 
   void split(const Window& window, const WindowResult& result, int64_t cut) {

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "pipeline/hallucinations.h"
+#include "pipeline/lost_speech.h"
 #include "pipeline/setups.h"
 #include "pipeline/subtitles.h"
 #include "pipeline/word_placement.h"
@@ -75,6 +76,27 @@ TEST(WordPlacement, WordsLeavePausesAndFillTheRest) {
   std::vector<double> times;
   for (const Word& word : words) times.insert(times.end(), {word.start, word.end});
   EXPECT_THAT(times, ElementsAre(1, 1.5, 1.5, 2, 4, 5));
+}
+
+TEST(LostSpeech, IsFoundAtTheStartInTheMiddleAndAtTheEnd) {
+  const Excerpt excerpt{0, std::vector<float>(2000), {{0, 500}, {560, 1200}, {1260, 2000}}};
+  const AlignedWord first{{" first", 0, 5}};
+  const AlignedWord second{{" second", 5.6, 12}};
+  const AlignedWord third{{" third", 12.6, 20}};
+  const auto cut_for = [&](const std::vector<AlignedWord>& words, bool pauses_known = true) {
+    return cut_at_lost_speech(excerpt, words, pauses_known);
+  };
+  EXPECT_EQ(cut_for({first, second, third}), std::nullopt);
+  EXPECT_EQ(cut_for({second, third}), 530);
+  EXPECT_EQ(cut_for({first, third}), 1230);
+  EXPECT_EQ(cut_for({first, second}), 1230);
+  EXPECT_EQ(cut_for({first, third}, false), std::nullopt);
+}
+
+TEST(LostSpeech, IsNotALongPause) {
+  const Excerpt excerpt{0, std::vector<float>(2000), {{0, 200}, {900, 1000}, {1800, 2000}}};
+  const std::vector<AlignedWord> words = {{{" first", 0, 2}}, {{" last", 18, 20}}};
+  EXPECT_EQ(cut_at_lost_speech(excerpt, words, true), std::nullopt);
 }
 
 /// Words of half a second each, where `|` is a pause of two and `_` joins two words.
