@@ -113,7 +113,8 @@ class SharedWeights {
 }  // namespace
 
 SileroWeights SileroWeights::on(const Device& cpu) {
-  static const SharedWeights kShared;
+  // Never destroyed: a process may exit while another of its threads listens for speech.
+  static const SharedWeights& kShared = *new SharedWeights();
   return kShared.on(cpu);
 }
 

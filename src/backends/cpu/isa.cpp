@@ -91,7 +91,8 @@ ptrdiff_t rank_of(std::string_view name) {
 }  // namespace
 
 const std::vector<Isa>& usable_isas() {
-  static const std::vector<Isa> kUsable = detect();
+  // Never destroyed: a process may exit while another of its threads runs an operator.
+  static const auto& kUsable = *new std::vector<Isa>(detect());
   return kUsable;
 }
 
