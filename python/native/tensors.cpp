@@ -48,14 +48,8 @@ Tensor view_of(const Foreign& array, const Device& device) {
     fail(kWrongCall, "expected memory aligned for {}", name_of(dtype));
   }
 
-  const auto release = [array, device](void* /*address*/) {
-    try {
-      device.synchronize();  // The owner may reuse the memory as soon as it has it back.
-    } catch (const Error&) {
-      // Nothing runs on a device that has failed, and its next use reports that.
-    }
-  };
-  const std::shared_ptr<void> address(const_cast<void*>(array.data()), release);
+  const std::shared_ptr<void> address(std::make_shared<Foreign>(array),
+                                      const_cast<void*>(array.data()));
   auto buffer = device.backend().adopt(device, address, spanned * size_of(dtype));
   if (!buffer) fail(ErrorKind::device, "{}: cannot share memory", device.info().name);
   return Tensor::over(std::move(buffer), shape, strides, dtype);

@@ -52,7 +52,9 @@ with tempfile.TemporaryDirectory() as folder:
         ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-i"]
         encoding = ["-t", "2", "-ar", "48000", "-ac", "2", "-c:a", encoder, "-b:a", "96k"]
         subprocess.run([*ffmpeg, sys.argv[1], *encoding, file], check=True)
-        pcm = subprocess.check_output([*ffmpeg, file, "-ar", "16000", "-ac", "1", "-f", "s16le", "-"])
+        pcm = subprocess.check_output(
+            [*ffmpeg, file, "-ar", "16000", "-ac", "1", "-f", "s16le", "-"]
+        )
         # Another build may round the last bit otherwise.
         np.testing.assert_allclose(
             decode_audio(file) * 32768, np.frombuffer(pcm, np.int16), atol=1, err_msg=extension

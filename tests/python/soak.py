@@ -47,7 +47,9 @@ def kinds_of_call(model, file):
 
 with tempfile.TemporaryDirectory() as folder:
     file = Path(folder, "second.wav")
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", sys.argv[1], "-t", "1", file], check=True)
+    subprocess.run(
+        ["ffmpeg", "-nostdin", "-v", "error", "-i", sys.argv[1], "-t", "1", file], check=True
+    )
     model = melisma.Model("tiny", "cpu", threads=1)
     calls = itertools.cycle(kinds_of_call(model, file))
     readings = []

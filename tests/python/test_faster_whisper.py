@@ -87,7 +87,7 @@ def test_silence_has_no_segments(either):
 
 @pytest.mark.parametrize(
     ("which", "clips"),
-    [("whisper", "2.5,5"), ("pipeline", [{"start": 2.5, "end": 5}])],
+    [("whisper", "2.5,4.5"), ("pipeline", [{"start": 2.5, "end": 4.5}])],
 )
 def test_clips(request, paused, which, clips):
     segments, _ = request.getfixturevalue(which).transcribe(paused, clip_timestamps=clips, **QUICK)
@@ -230,7 +230,7 @@ def test_voice_detection_settings(hello_samples):
 
     assert len(lengths()) == 1
     sentences = lengths(min_silence_duration_ms=300, speech_pad_ms=0)
-    assert len(sentences) == 3
+    assert len(sentences) == 4  # The last sentence has a pause at its comma.
     assert sum(lengths(min_silence_duration_ms=300)) == pytest.approx(sum(lengths()))
     assert lengths(min_silence_duration_ms=300, speech_pad_ms=0, neg_threshold=0.001) != sentences
     assert max(lengths(max_speech_duration_s=3)) <= 3

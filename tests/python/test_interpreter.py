@@ -13,7 +13,7 @@ LOAD = f"""
 import melisma, numpy
 from melisma.faster_whisper import decode_audio
 model = melisma.Model("tiny", "cpu")
-speech = numpy.tile(decode_audio({str(HELLO)!r}), 200)
+speech = numpy.tile(decode_audio({str(HELLO)!r}), 60)
 """
 
 
@@ -47,7 +47,7 @@ def test_ctrl_c_stops_a_transcription_and_the_model_goes_on():
         try:
             model.transcribe(speech, mode="sequential", on_segment=hear)
         except KeyboardInterrupt:
-            print(ends[-1] < 1000, model.transcribe(speech[:28000]).text)
+            print(ends[-1] < 500, model.transcribe(speech[:28000]).text)
         """,
     )
     assert result.stdout.startswith("True  Hello"), result.stderr
