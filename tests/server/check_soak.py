@@ -70,7 +70,8 @@ def resident_mb(process):
 
 
 def test_soak():
-    with serving("--max-upload", "1") as server, ThreadPoolExecutor(CLIENTS) as pool:
+    flags = ["--max-upload", "1", "--threads", "1"]  # The clients need a core too.
+    with serving(*flags) as server, ThreadPoolExecutor(CLIENTS) as pool:
         traffic = Traffic(server)
         mix = [traffic.whole] * 22 + [traffic.stream] * 8 + [traffic.translation] * 2
         mix += [traffic.malformed] * 3 + [traffic.oversized]

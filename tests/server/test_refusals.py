@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 
 import openai
 import pytest
@@ -63,6 +64,17 @@ def test_malformed_bodies(server, greeting):
         assert says in error_of(server.post(body), 400)["message"]
     for kind in ("application/json", "multipart/form-data"):
         assert "Content-Type" in error_of(server.post(good, {"Content-Type": kind}), 400)["message"]
+
+
+def test_mangled_forms_are_all_refused_in_the_apis_shape(server):
+    chance = random.Random(0)
+    pieces = [b"", b'"', b"\\", b";", b"=", b"\r\n", b"\r\n--frontier", b"--", b"\0", b"\xff"]
+    for _ in range(300):
+        body = bytearray(form(b"noise", language="en", temperature="0.5"))
+        for _ in range(3):
+            at = chance.randrange(len(body))
+            body[at : at + chance.randrange(4)] = chance.choice(pieces)
+        error_of(server.post(bytes(body)), 400)
 
 
 @pytest.mark.parametrize("stream", [False, True])
