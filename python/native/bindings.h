@@ -16,6 +16,7 @@ namespace melisma::python {
 namespace nb = nanobind;
 
 void bind_engine(nb::module_& module);
+void bind_folders(nb::module_& module);
 void bind_transcripts(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_operators(nb::module_& module);

@@ -105,4 +105,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): na
   bind_operators(module);
   bind_transcripts(module);
   bind_engine(module);
+  bind_folders(module);
 }

@@ -57,6 +57,7 @@ struct melisma_options {
   int threads = 0;
   int batch_size = 0;
   std::string model_dir;
+  bool offline = false;
 
   melisma::TranscribeOptions transcribe;
   melisma::WriterOptions writer;

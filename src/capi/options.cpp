@@ -109,7 +109,7 @@ struct Setting {
   }
 };
 
-/// Calls visit(name, option) for each option. The names are the command line's.
+/// Calls visit(name, option) for each option. The names follow the command line's.
 template <class Visit>
 void for_each_option(melisma_options& options, const Visit& visit) {
   visit("device", options.device);
@@ -117,6 +117,7 @@ void for_each_option(melisma_options& options, const Visit& visit) {
   visit("threads", options.threads);
   visit("batch_size", options.batch_size);
   visit("model_dir", options.model_dir);
+  visit("offline", options.offline);
 
   TranscribeOptions& transcribe = options.transcribe;
   visit("mode", transcribe.mode);
@@ -148,6 +149,7 @@ void for_each_option(melisma_options& options, const Visit& visit) {
   visit("hallucination_silence_threshold", transcribe.hallucination_silence_threshold);
   visit("vad", transcribe.vad);
   visit("vad_threshold", transcribe.vad_options.threshold);
+  visit("vad_exit_threshold", transcribe.vad_options.exit_threshold);
   visit("vad_min_speech", transcribe.vad_options.min_speech);
   visit("vad_min_silence", transcribe.vad_options.min_silence);
   visit("vad_padding", transcribe.vad_options.padding);

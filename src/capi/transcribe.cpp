@@ -26,6 +26,7 @@ melisma_model* load(std::string_view name, const melisma_options& options) {
   HubOptions hub;
   hub.cancel = options.cancel;
   hub.cache_dir = options.model_dir;
+  hub.offline = options.offline;
   const Model model = Model::load(fetch_model(name, hub), device, options.precision);
   return new melisma_model{Transcriber(model, options.batch_size)};
 }

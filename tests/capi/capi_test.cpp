@@ -210,6 +210,10 @@ TEST_F(CApi, TellsFailuresApart) {
   expect_failure(melisma_model_load(junk.c_str(), nullptr, &other, &message), MELISMA_MODEL_ERROR,
                  junk);
   EXPECT_EQ(other, nullptr);
+  set("model_dir", folder.path());
+  set("offline", 1);
+  expect_failure(melisma_model_load("tiny", options, &other, &message), MELISMA_NETWORK_ERROR,
+                 "tiny");
   set("device", "cuda:99");
   expect_failure(melisma_model_load("tiny", options, &other, &message), MELISMA_DEVICE_ERROR,
                  "cuda");

@@ -6,12 +6,10 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from program import HELLO, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-HELLO = ROOT / "samples/hello.flac"
 ON_MACOS = sys.platform == "darwin"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 

@@ -1,0 +1,1 @@
+"""The parts of `melisma.ray` and of the `melisma-ray` command."""
