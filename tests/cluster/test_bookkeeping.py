@@ -2,10 +2,12 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
+from melisma._ray.command import main
 from melisma._ray.inputs import find_files, read_list
 from melisma._ray.ledger import Ledger
 from melisma._ray.results import open_results
@@ -101,3 +103,20 @@ def test_only_a_restart_counts_as_a_death():
     ledger.hold("one", ["b"])
     ledger.release("one")
     assert ledger.deaths(["a", "b"]) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "give a file, a folder or --files-from"),
+        (["a.wav", "--options", "[]"], "argument --options: invalid json_object value: '[]'"),
+        (["a.wav"], "Ray is not installed: pip install 'melisma[ray]'"),
+    ],
+)
+def test_a_wrong_call_is_one_line(arguments, message, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.setattr(sys, "argv", ["melisma-ray", "-o", "rows.jsonl", *arguments])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert capsys.readouterr().err == f"melisma-ray: {message}\n"
+    assert os.listdir() == []
