@@ -77,7 +77,7 @@ melisma_link_on_metal(gpu_tests)
 melisma_test(metal_driver_tests "${on_double};melisma_ops" .)
 add_test(NAME metal_gpu_tests COMMAND gpu_tests_on_metal --gtest_brief=1)
 add_test(NAME metal_forward_cases COMMAND operator_check_on_metal --device metal --medium)
-add_test(NAME metal_reverse_cases COMMAND operator_check_on_metal --device metal --small)
+add_test(NAME metal_reverse_cases COMMAND operator_check_on_metal --device metal --small f16)
 add_test(NAME metal_virtual_cases
   COMMAND operator_check_on_metal --device metal --small --most-per-operator 4)
 set_tests_properties(metal_gpu_tests PROPERTIES ENVIRONMENT MELISMA_TEST_DEVICE=metal)

@@ -22,6 +22,8 @@ AS_METAL = [
     *("-x", "clcpp", "-cl-std=CLC++1.0", "-cl-no-stdinc", "-Xclang", "-cl-ext=-cl_khr_fp64"),
     *("-isystem", str(HERE), "-Werror", "-Wno-duplicate-decl-specifier"),
 ]
+# A GPU needs its wide accesses aligned, and so must its emulator.
+ALIGNED = ["-fsanitize=alignment", "-fsanitize-trap=alignment"]
 FOR_HOST = ["-O2", "-march=native", "-fPIC", "-fno-strict-aliasing", "-Wno-pass-failed"]
 
 
@@ -116,7 +118,7 @@ def build(clang: str, source: str, options: list[str], folder: Path) -> Path:
     kernels = [kernel_of(text) for text in declarations if "OpenCLKernelAttr" in text]
 
     unoptimised = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
-    code = run(*front_end, *FOR_HOST, *unoptimised, text=source)
+    code = run(*front_end, *FOR_HOST, *ALIGNED, *unoptimised, text=source)
     (folder / "kernels.ll").write_text(for_emulator(code))
     (folder / "entries.c").write_text(
         """typedef struct { void *run, *begin, *end; unsigned long buffers, struct_bytes; } Entry;
