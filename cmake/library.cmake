@@ -36,7 +36,9 @@ function(melisma_export names)
   set(exports ${exports} PARENT_SCOPE)
 endfunction()
 
-set(exports melisma_*)
+# The C API. A plain melisma_* would take in the embedded GPU kernels too.
+set(exports melisma_cancel_* melisma_model_* melisma_options_* melisma_string_free
+  melisma_transcribe_* melisma_transcript_* melisma_version)
 melisma_export("${public_functions}" _ZN7melisma%*)
 melisma_export("${public_operators}" _ZN7melisma3ops%*)
 # Constructors, destructors, and members whose names start in lower case: no nested types.
