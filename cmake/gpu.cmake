@@ -66,10 +66,12 @@ if(cuda IN_LIST gpu_drivers)
       ${backends}/cuda/kernels.cu -o kernels.fatbin
     COMMAND ${CUDAToolkit_BIN_DIR}/bin2c --const --type longlong --name melisma_cuda_kernels
       kernels.fatbin > cuda_kernels.c
-    DEPENDS ${dialect_files} ${backends}/cuda/kernels.cu
+    DEPENDS ${dialect_files} ${backends}/cuda/kernels.cu ${backends}/cuda/constants.h
     WORKING_DIRECTORY ${generated}
     COMMENT "Compiling the CUDA kernels"
     VERBATIM)
   target_sources(melisma_ops PRIVATE ${generated}/cuda_kernels.c)
-  set_property(SOURCE ${backends}/cuda/cuda_driver.cpp PROPERTY INCLUDE_DIRECTORIES ${CUDAToolkit_INCLUDE_DIRS})
+  melisma_sources(sources ${backends}/cuda)
+  list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE toolkit_headers)
+  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS ${toolkit_headers})
 endif()

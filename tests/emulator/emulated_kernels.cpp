@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "emulator/ptx_twins.h"
+// The module needs those first.
+#include "backends/cuda/kernel_list.h"
 #include "backends/cuda/kernels.cu"
 #include "backends/gpu/kernel_list.h"
 
@@ -12,19 +15,26 @@ extern "C" unsigned char __start_simt_shared[], __stop_simt_shared[];
 namespace melisma::simt {
 namespace {
 
+void list(BoundKernel& kernel, Source source) { kernel.sources.push_back(source); }
+void list(BoundKernel& kernel, Target target) { kernel.targets.push_back(target); }
+void list(BoundKernel& /*kernel*/, const auto& /*params*/) {}
+
 template <class Params, class... Args>
-std::function<void()> bind_arguments(void (*kernel)(Args...), void** arguments) {
+BoundKernel bind_arguments(void (*kernel)(Args...), void** arguments) {
   static_assert(
       std::is_same_v<Params, std::tuple_element_t<sizeof...(Args) - 1, std::tuple<Args...>>>,
       "kernel_list.h must name the struct that the kernel takes");
   const auto next = [&arguments] { return *arguments++; };
   const std::tuple<Args...> values{*static_cast<Args*>(next())...};  // Braces go left to right.
-  return [kernel, values] { std::apply(kernel, values); };
+  BoundKernel bound = {[kernel, values] { std::apply(kernel, values); }};
+  std::apply([&](const auto&... each) { (list(bound, each), ...); }, values);
+  return bound;
 }
 
 #define MELISMA_EMULATED_KERNEL(family, name, Params) \
   {#name, [](void** arguments) { return bind_arguments<Params>(::name, arguments); }},
-constexpr EmulatedKernel kKernels[] = {MELISMA_GPU_KERNELS(MELISMA_EMULATED_KERNEL)};
+constexpr EmulatedKernel kKernels[] = {MELISMA_GPU_KERNELS(MELISMA_EMULATED_KERNEL)
+                                           MELISMA_CUDA_KERNELS(MELISMA_EMULATED_KERNEL)};
 
 }  // namespace
 

@@ -3,15 +3,22 @@
 
 #include <functional>
 #include <string_view>
+#include <vector>
 
 #include "emulator/simt.h"
 
 namespace melisma::simt {
 
+struct BoundKernel {
+  std::function<void()> body;  ///< What one thread runs.
+  std::vector<const void*> sources = {};
+  std::vector<void*> targets = {};
+};
+
 struct EmulatedKernel {
   std::string_view name;
-  /// Copies cuLaunchKernel's arguments into what one thread runs.
-  std::function<void()> (*bind)(void** arguments);
+  /// Copies cuLaunchKernel's arguments.
+  BoundKernel (*bind)(void** arguments);
 };
 
 /// Null if there is none of that name.

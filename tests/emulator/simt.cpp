@@ -4,6 +4,7 @@
 #include <boost/context/pooled_fixedsize_stack.hpp>
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -21,9 +22,9 @@ struct Thread {
   int index = 0;
   Wait wait = Wait::none;
   int site = 0;
-  int source_lane = 0;
-  float offered = 0;
-  float received = 0;
+  std::span<const std::byte> offered;
+  const std::byte* received = nullptr;
+  std::vector<std::function<void()>> put_off;
   fiber scheduler;
   fiber own;  // Last, so that an abandoned thread unwinds while the rest is whole.
 };
@@ -53,13 +54,18 @@ int in_order(Order order, int step, int count) {
 
 /// Runs a warp to its next barrier or to its end.
 void run_warp(std::span<Thread> warp, Order order) {
+  alignas(std::max_align_t) std::array<std::byte, kWarpSize * kMostExchangedBytes> exchanged;
   while (true) {
     for (int step = 0; step < kWarpSize; ++step) {
       running = &warp[in_order(order, step, kWarpSize)];
       running->own = std::move(running->own).resume();
     }
     if (common_wait(warp) != Wait::shuffle) return;
-    for (Thread& thread : warp) thread.received = warp[thread.source_lane].offered;
+    std::byte* end = exchanged.data();
+    for (Thread& thread : warp) {
+      end = std::ranges::copy(thread.offered, end).out;
+      thread.received = exchanged.data();
+    }
   }
 }
 
@@ -87,17 +93,26 @@ void run_group(int threads, Order order, const std::function<void()>& body) {
                order);
     }
   } while (common_wait(group) != Wait::finished);
+  if (std::ranges::any_of(group, [](const Thread& thread) { return !thread.put_off.empty(); })) {
+    throw std::logic_error("a thread ended with copies under way");
+  }
 }
 
 int thread_index() { return running->index; }
 
 void barrier(int site) { suspend(Wait::barrier, site); }
 
-float shuffle(float value, int source_lane, int site) {
-  running->offered = value;
-  running->source_lane = source_lane;
+const void* exchange_bytes(const void* offered, size_t size, int site) {
+  running->offered = {static_cast<const std::byte*>(offered), size};
   suspend(Wait::shuffle, site);
   return running->received;
+}
+
+void put_off(std::function<void()> action) { running->put_off.push_back(std::move(action)); }
+
+void catch_up() {
+  for (const auto& action : running->put_off) action();
+  running->put_off.clear();
 }
 
 }  // namespace melisma::simt

@@ -5,7 +5,9 @@
 // missing barrier gives wrong results in one order or the other.
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <span>
 
 namespace melisma::simt {
 
@@ -20,7 +22,25 @@ void run_group(int threads, Order order, const std::function<void()>& body);
 // For the body. `site` tells one place in the source from another.
 int thread_index();
 void barrier(int site);
+
+inline constexpr size_t kMostExchangedBytes = 64;
+/// Returns what all threads of the warp passed, end to end. That lasts until the thread next waits.
+const void* exchange_bytes(const void* offered, size_t size, int site);
+
+template <class Value>
+std::span<const Value, kWarpSize> exchange(const Value& offered, int site) {
+  static_assert(sizeof(Value) <= kMostExchangedBytes);
+  return std::span<const Value, kWarpSize>(
+      static_cast<const Value*>(exchange_bytes(&offered, sizeof offered, site)), kWarpSize);
+}
+
 /// Returns the value that thread `source_lane` of the warp passed.
-float shuffle(float value, int source_lane, int site);
+inline float shuffle(float value, int source_lane, int site) {
+  return exchange(value, site)[source_lane];
+}
+
+/// Keeps an action until this thread calls catch_up, which it must before it ends.
+void put_off(std::function<void()> action);
+void catch_up();
 
 }  // namespace melisma::simt

@@ -46,16 +46,47 @@ if(cuda IN_LIST gpu_drivers AND Boost_FOUND)
   add_library(emulated_cuda SHARED ${sources})
   set_target_properties(emulated_cuda PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
-  target_include_directories(emulated_cuda PRIVATE .. ../emulator ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(emulated_cuda PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(emulated_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_options(emulated_cuda PRIVATE
     -fno-strict-aliasing -Wno-unknown-pragmas -Wno-deprecated-enum-enum-conversion
     -Wno-deprecated-anon-enum-enum-conversion)
   target_link_options(emulated_cuda PRIVATE -Wl,-Bsymbolic)
   target_link_libraries(emulated_cuda PRIVATE Boost::context)
+  # A GPU faults at a wide access that is not aligned, and so must its emulator.
+  set_property(SOURCE ../emulator/emulated_kernels.cpp PROPERTY COMPILE_OPTIONS
+    -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+  # The one library stands in for cuBLASLt too. An empty file in its place is as good as none.
+  set(lt_file libcublasLt.so.${CUDAToolkit_VERSION_MAJOR})
+  file(WRITE ${PROJECT_BINARY_DIR}/emulator/without-cublaslt/${lt_file} "")
+  file(CREATE_LINK libcuda.so.1 ${PROJECT_BINARY_DIR}/emulator/${lt_file} SYMBOLIC)
+
   set(emulator LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/emulator)
   melisma_device_tests(emulator_forward cuda --medium ${emulator})
-  melisma_device_tests(emulator_reverse cuda --small ${emulator} MELISMA_EMULATOR_ORDER=reverse)
+  melisma_device_tests(emulator_reverse cuda --small ${emulator} MELISMA_EMULATOR_ORDER=reverse
+    MELISMA_EMULATOR_POOLS=0)
+  set_tests_properties(emulator_forward_cases emulator_reverse_cases PROPERTIES
+    FAIL_REGULAR_EXPRESSION "(_linear|_attention|cublaslt) +0 uses")
+
+  foreach(operator IN ITEMS linear attention conv1d)
+    add_test(NAME emulator_portable_${operator}
+      COMMAND operator_check --device cuda --small --no-fast-paths ${operator}:)
+    set_tests_properties(emulator_portable_${operator} PROPERTIES ENVIRONMENT ${emulator})
+  endforeach()
+  add_test(NAME emulator_without_cublaslt
+    COMMAND operator_check --device cuda --small --most-per-operator 8 linear:)
+  set_tests_properties(emulator_without_cublaslt PROPERTIES FAIL_REGULAR_EXPRESSION cublaslt
+    ENVIRONMENT ${emulator}/without-cublaslt:${PROJECT_BINARY_DIR}/emulator)
+
+  melisma_sources(sources cuda)
+  add_executable(cuda_tests ${sources})
+  target_compile_options(cuda_tests PRIVATE -O0)
+  target_include_directories(cuda_tests PRIVATE ..)
+  target_link_libraries(cuda_tests PRIVATE
+    melisma_ops melisma_private GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+  add_dependencies(cuda_tests emulated_cuda)
+  add_test(NAME emulator_cuda_tests COMMAND cuda_tests --gtest_brief=1)
+  set_tests_properties(emulator_cuda_tests PROPERTIES ENVIRONMENT ${emulator})
 else()
   melisma_skipped_test(emulator_cases "needs the CUDA back end and Boost.Context")
 endif()

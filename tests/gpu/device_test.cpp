@@ -6,7 +6,8 @@
 #include <numeric>
 #include <thread>
 
-#include "melisma/ops.h"
+#include "backends/devices.h"
+#include "core/backend.h"
 
 namespace melisma {
 namespace {
@@ -43,7 +44,7 @@ class Gpu : public testing::Test {
     return tensor;
   }
 
-  const Device device = Device::open(device_name());
+  const Device device = open_unchecked(device_name());
 };
 
 TEST_F(Gpu, IsListedUnderTheNameThatOpensIt) {
@@ -92,6 +93,33 @@ TEST_F(Gpu, FiltersALargerMelBatchThanOneLaunchTakes) {
   }
 }
 
+/// Of a large batch, whose keys are not split, only the first row has a slot that is not empty.
+TEST_F(Gpu, AttendsToAMemoryAlikeInAnyBatch) {
+  constexpr int64_t kRows = 32;
+  const Shape key_shape = {270, 32, ops::kHeadSize};
+  std::vector<float> values(key_shape.count());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = std::sin(static_cast<float>(i * i % 1009));
+  const Tensor keys = Tensor::from(device, key_shape, values);
+  const auto memory = ops::make_memory(device, kRows, 32, 270, ops::Precision::f16);
+  ops::store_memory(keys, keys, {}, memory, 0);
+  std::vector<int32_t> slots(kRows, 1);
+  slots[0] = 0;
+  const auto first_row_of = [&](int64_t rows) {
+    const Tensor q = keys.slice(0, 0, rows);
+    const Tensor out = filled(q.shape(), 0);
+    ops::memory_attention(q, memory, Tensor::from(device, {kRows}, slots).slice(0, 0, rows), out);
+    return out.select(0, 0).to_floats();
+  };
+  // Weights are rounded to f16 on tensor cores.
+  EXPECT_THAT(first_row_of(kRows), testing::Pointwise(FloatNear(1e-3F), first_row_of(1)));
+}
+
+TEST_F(Gpu, ProbesItsReadingButNotItsArithmetic) {
+  EXPECT_EQ(device.backend().probe(Probe::reading, filled({5, 1000}, 1)), 20'000);
+  EXPECT_EQ(device.backend().probe(Probe::int8_products, {}), 0);
+  device.synchronize();
+}
+
 TEST_F(Gpu, RunningOutOfMemoryIsAnErrorAndLeavesTheDeviceUsable) {
   expect_device_error([&] { Tensor::empty(device, {int64_t{1} << 42}); }, "out of memory");
   EXPECT_THAT(filled({2}, 3).to_floats(), ElementsAre(3, 3));
@@ -104,7 +132,7 @@ TEST_F(Gpu, TensorsMayGoWhileWorkOnThemIsQueued) {
 }
 
 TEST_F(Gpu, RefusesATensorOfAnotherDevice) {
-  const Tensor foreign = Tensor::empty(Device::open(device_name()), {2});
+  const Tensor foreign = Tensor::empty(open_unchecked(device_name()), {2});
   EXPECT_THROW(ops::copy(foreign, filled({2}, 0)), Error);
 }
 

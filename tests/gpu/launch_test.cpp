@@ -3,7 +3,7 @@
 
 #include "backends/gpu/gpu_backend.h"
 #include "backends/gpu/layout.h"
-#include "melisma/ops.h"
+#include "melisma/decoding_ops.h"
 
 namespace melisma::gpu {
 namespace {
@@ -83,12 +83,25 @@ TEST_F(Launches, ARaggedMelBatchIsOneLaunch) {
 TEST_F(Launches, AddNIsOnePassWhileItsInputsCanBeBound) {
   const Tensor out = make({3, 4});
   const std::vector<Tensor> inputs(kSlots, make({4}));
-  EXPECT_THAT(record_of([&] { ops::add_n(inputs, out); }), ElementsAre("sum"));
+  EXPECT_THAT(record_of([&] { ops::add_n(inputs, out); }), ElementsAre("sum_quads"));
+}
+
+TEST_F(Launches, KeysAreSplitOnlyWhileTheBatchIsSmall) {
+  const ops::AttentionMemory memory =
+      ops::make_memory(make({1}).device(), 64, 20, 1500, ops::Precision::f16);
+  const auto attend = [&](int64_t rows) {
+    const Tensor q = make({rows, 20, 64});
+    const Tensor slots = make({rows}, DType::i32);
+    const Tensor out = make(q.shape());
+    return record_of([&] { ops::memory_attention(q, memory, slots, out); });
+  };
+  EXPECT_THAT(attend(1), ElementsAre("allocate", "memory_attention", "merge_shares"));
+  EXPECT_THAT(attend(64), ElementsAre("memory_attention"));
 }
 
 TEST_F(Launches, ATensorMayHaveMoreElementsThanAnIndexHolds) {
   const Tensor rows = make({5, int64_t{1} << 30});
-  EXPECT_THAT(record_of([&] { ops::tanh(rows, rows); }), ElementsAre("sum"));
+  EXPECT_THAT(record_of([&] { ops::tanh(rows, rows); }), ElementsAre("sum_quads"));
   const Tensor flat = rows.reshape({rows.count()});
   EXPECT_THAT([&] { ops::tanh(flat, flat); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("up to 2000000000")));

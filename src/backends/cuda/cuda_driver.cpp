@@ -1,11 +1,10 @@
 #include "backends/cuda/cuda_driver.h"
 
-#include <cuda.h>
-
 #include <array>
 #include <map>
 
-#include "backends/gpu/shared_library.h"
+#include "backends/cuda/fast_paths.h"
+#include "backends/cuda/memory.h"
 #include "core/fail.h"
 
 /// kernels.cu as a fat binary; the build defines it.
@@ -13,44 +12,6 @@ extern "C" const unsigned long long melisma_cuda_kernels[];
 
 namespace melisma::cuda {
 namespace {
-
-struct Api {
-  gpu::SharedLibrary library{"cuda", "libcuda.so.1"};
-  MELISMA_IMPORT(cuInit);
-  MELISMA_IMPORT(cuGetErrorString);
-  MELISMA_IMPORT(cuDeviceGetCount);
-  MELISMA_IMPORT(cuDeviceGet);
-  MELISMA_IMPORT(cuDeviceGetName);
-  MELISMA_IMPORT(cuDeviceTotalMem);
-  MELISMA_IMPORT(cuDevicePrimaryCtxRetain);
-  MELISMA_IMPORT(cuDevicePrimaryCtxRelease);
-  MELISMA_IMPORT(cuCtxPushCurrent);
-  MELISMA_IMPORT(cuCtxPopCurrent);
-  MELISMA_IMPORT(cuStreamCreate);
-  MELISMA_IMPORT(cuStreamDestroy);
-  MELISMA_IMPORT(cuStreamSynchronize);
-  MELISMA_IMPORT(cuMemAlloc);
-  MELISMA_IMPORT(cuMemFree);
-  MELISMA_IMPORT(cuMemcpyHtoDAsync);
-  MELISMA_IMPORT(cuMemcpyDtoHAsync);
-  MELISMA_IMPORT(cuModuleLoadData);
-  MELISMA_IMPORT(cuModuleUnload);
-  MELISMA_IMPORT(cuModuleGetFunction);
-  MELISMA_IMPORT(cuLaunchKernel);
-};
-
-const Api& api() {
-  static const Api loaded;
-  return loaded;
-}
-
-void check(CUresult status, std::string_view action, std::string_view object = {}) {
-  if (status == CUDA_SUCCESS) return;
-  const char* cause = nullptr;
-  api().cuGetErrorString(status, &cause);
-  fail(ErrorKind::device, "cuda: cannot {}{}: {}", action, object,
-       cause != nullptr ? cause : "unknown error");
-}
 
 CUdevice device_at(int index) {
   CUdevice device = 0;
@@ -71,84 +32,41 @@ DeviceInfo info_of(int index) {
           fmt::format("{}, {} MiB", name.data(), memory_of(device_at(index)) >> 20)};
 }
 
-/// The device's primary context, which other CUDA libraries in the process share.
-class Context {
- public:
-  explicit Context(CUdevice device) : device_(device) {
-    check(api().cuDevicePrimaryCtxRetain(&context_, device), "open the device");
-  }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context() { api().cuDevicePrimaryCtxRelease(device_); }
-
-  /// Calls a driver function in this context, leaving the thread's own context as it was.
-  template <class Function, class... Args>
-  CUresult call(Function function, Args... args) const {
-    if (const CUresult status = api().cuCtxPushCurrent(context_); status != CUDA_SUCCESS) {
-      return status;
-    }
-    const CUresult status = function(args...);
-    CUcontext popped = nullptr;
-    api().cuCtxPopCurrent(&popped);
-    return status;
-  }
-
- private:
-  CUdevice device_;
-  CUcontext context_ = nullptr;
-};
-
-struct CudaMemory final : gpu::Memory {
-  CudaMemory(const Context& context, CUstream stream, size_t size)
-      : context(context), stream(stream) {
-    check(context.call(api().cuMemAlloc, &address, size), "allocate ",
-          fmt::format("{} bytes", size));
-  }
-  ~CudaMemory() override {
-    context.call(api().cuStreamSynchronize, stream);  // Queued kernels may still use it.
-    context.call(api().cuMemFree, address);
-  }
-
-  const Context& context;
-  CUstream stream;
-  CUdeviceptr address = 0;
-};
-
-CUdeviceptr& address_of(gpu::Memory& memory) { return static_cast<CudaMemory&>(memory).address; }
-
+/// All work runs in one stream. A second one only ever captures, so that what other threads
+/// allocate, copy and wait for in the first neither enters a capture nor breaks it.
 class CudaDriver final : public gpu::Driver {
  public:
-  explicit CudaDriver(int index) : index_(index), context_(device_at(index)) {
-    check(context_.call(api().cuModuleLoadData, &module_, melisma_cuda_kernels),
-          "load the kernels, which need compute capability 8.0 or later");
-    const CUresult status = context_.call(api().cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
-    if (status != CUDA_SUCCESS) context_.call(api().cuModuleUnload, module_);
-    check(status, "create a stream");
-  }
+  explicit CudaDriver(int index)
+      : index_(index),
+        context_(device_at(index)),
+        module_(context_.create("load the kernels, which need compute capability 8.0 or later",
+                                api().cuModuleUnload, api().cuModuleLoadData,
+                                melisma_cuda_kernels)),
+        stream_(make_stream()),
+        capturing_stream_(make_stream()),
+        launch_stream_(stream_.get()),
+        allocator_(context_, stream_.get()),
+        uploader_(context_, stream_.get()),
+        library_(CublasLt::open(context_, launch_stream_)) {}
 
-  ~CudaDriver() override {
-    context_.call(api().cuStreamSynchronize, stream_);
-    context_.call(api().cuStreamDestroy, stream_);
-    context_.call(api().cuModuleUnload, module_);
-  }
+  ~CudaDriver() override { context_.call(api().cuStreamSynchronize, stream_.get()); }
 
   DeviceInfo info() const override { return info_of(index_); }
-  int64_t free_bytes() const override { return memory_of(device_at(index_)); }
+  int64_t free_bytes() const override { return allocator_.free_bytes(); }
 
-  std::unique_ptr<gpu::Memory> allocate(size_t size) override {
-    return std::make_unique<CudaMemory>(context_, stream_, size);
+  std::unique_ptr<gpu::Memory> allocate(size_t size) override { return allocator_.allocate(size); }
+
+  std::unique_ptr<gpu::Memory> adopt(const std::shared_ptr<void>& address) override {
+    return allocator_.adopt(address);
   }
 
   void write(std::span<const std::byte> from, gpu::Memory& to, size_t offset) override {
-    check(context_.call(api().cuMemcpyHtoDAsync, address_of(to) + offset, from.data(), from.size(),
-                        stream_),
-          "upload");
-    synchronize();
+    uploader_.write(from, address_of(to) + offset);
   }
 
   void read(gpu::Memory& from, size_t offset, std::span<std::byte> to) override {
     check(context_.call(api().cuMemcpyDtoHAsync, to.data(), address_of(from) + offset, to.size(),
-                        stream_),
+                        stream_.get()),
           "download");
     synchronize();
   }
@@ -157,27 +75,81 @@ class CudaDriver final : public gpu::Driver {
     const char* name = launch.kernel.name;
     CUfunction& function = functions_[name];
     if (function == nullptr) {
-      check(context_.call(api().cuModuleGetFunction, &function, module_, name), "find ", name);
+      check(context_.call(api().cuModuleGetFunction, &function, module_.get(), name), "find ",
+            name);
     }
-    arguments_.clear();
-    for (gpu::Memory* memory : launch.buffers) arguments_.push_back(&address_of(*memory));
-    arguments_.push_back(const_cast<std::byte*>(launch.params.data()));
+    std::array<CUdeviceptr, gpu::Queue::kMaxBindings> addresses{};
+    std::array<void*, gpu::Queue::kMaxBindings + 1> arguments{};
+    for (size_t i = 0; i < launch.buffers.size(); ++i) {
+      addresses[i] = address_of(*launch.buffers[i]);
+      arguments[i] = &addresses[i];
+    }
+    arguments[launch.buffers.size()] = const_cast<std::byte*>(launch.params.data());
     check(context_.call(api().cuLaunchKernel, function, launch.groups, 1, 1, gpu::kGroupSize, 1, 1,
-                        0, stream_, arguments_.data(), nullptr),
+                        0, launch_stream_, arguments.data(), nullptr),
           "launch ", name);
   }
 
   void synchronize() override {
-    check(context_.call(api().cuStreamSynchronize, stream_), "finish the queued work");
+    check(context_.call(api().cuStreamSynchronize, stream_.get()), "finish the queued work");
+  }
+
+  std::vector<gpu::FastPath> fast_paths() override { return cuda::fast_paths(library_.get()); }
+
+  bool can_capture() const override { return true; }
+
+  /// Any library in the process breaks a capture by waiting for the whole device, so a failure here
+  /// is no error. If the work itself is at fault, it will say so when it is run.
+  gpu::Graph capture(const std::function<void()>& issue) override {
+    try {
+      const Owned<CUgraph> graph = captured(issue);
+      const std::shared_ptr<CUgraphExec_st> ready =
+          context_.create("prepare a graph", api().cuGraphExecDestroy,
+                          api().cuGraphInstantiateWithFlags, graph.get(), 0);
+      return [this, ready] {
+        check(context_.call(api().cuGraphLaunch, ready.get(), launch_stream_), "launch a graph");
+      };
+    } catch (const Error&) {
+      return {};
+    }
   }
 
  private:
+  Owned<CUstream> make_stream() const {
+    return context_.create("create a stream", api().cuStreamDestroy, api().cuStreamCreate,
+                           CU_STREAM_NON_BLOCKING);
+  }
+
+  Owned<CUgraph> captured(const std::function<void()>& issue) {
+    // The other modes forbid this thread, or all threads, to allocate or wait meanwhile.
+    check(context_.call(api().cuStreamBeginCapture, capturing_stream_.get(),
+                        CU_STREAM_CAPTURE_MODE_RELAXED),
+          "start a capture");
+    launch_stream_ = capturing_stream_.get();
+    std::exception_ptr failure;
+    try {
+      issue();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    launch_stream_ = stream_.get();
+    Owned<CUgraph> graph = context_.create("end a capture", api().cuGraphDestroy, [&](CUgraph* to) {
+      return api().cuStreamEndCapture(capturing_stream_.get(), to);
+    });
+    if (failure) std::rethrow_exception(failure);
+    return graph;
+  }
+
   int index_;
   Context context_;
-  CUmodule module_ = nullptr;
-  CUstream stream_ = nullptr;
+  Owned<CUmodule> module_;
+  Owned<CUstream> stream_;
+  Owned<CUstream> capturing_stream_;
+  CUstream launch_stream_;  // One of those two.
+  Allocator allocator_;
+  Uploader uploader_;
+  std::unique_ptr<CublasLt> library_;
   std::map<std::string_view, CUfunction> functions_;
-  std::vector<void*> arguments_;
 };
 
 }  // namespace

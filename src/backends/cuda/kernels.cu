@@ -1,5 +1,7 @@
 // Every kernel as one CUDA module. The order of these files matters.
+#ifdef __CUDACC__  // The emulator brings its own built-ins, and twins of the PTX.
 #include <cuda_fp16.h>
+#endif
 
 // clang-format off
 #include "backends/gpu/kernels/constants.h"
@@ -16,4 +18,11 @@
 #include "backends/gpu/kernels/audio.kernel"
 #include "backends/gpu/kernels/decoder_attention.kernel"
 #include "backends/gpu/kernels/search.kernel"
+
+#include "backends/cuda/constants.h"
+#ifdef __CUDACC__
+#include "backends/cuda/ptx.kernel"
+#endif
+#include "backends/cuda/tensor_products.kernel"
+#include "backends/cuda/tensor_attention.kernel"
 // clang-format on

@@ -13,7 +13,7 @@ std::vector<int32_t> words_of(const calls::MelBank& bank) {
   return words;
 }
 
-MelMember member_of(Tensor x, Tensor out, int64_t first_group) {
+MelMember member_of(Tensor x, Tensor out, int first_group) {
   // Threads run along the inner axis, so that should be the one closer in memory.
   if (x.extent(0) > 1 && x.stride(0) < x.stride(1) && x.stride(0) < x.stride(2)) {
     x = x.transpose(0, 2);
@@ -26,10 +26,18 @@ MelMember member_of(Tensor x, Tensor out, int64_t first_group) {
     member.x_strides[axis] = narrow(x.stride(axis));
     member.out_strides[axis] = narrow(out.stride(axis));
   }
-  member.count = narrow(out.count());
-  member.first_group = narrow(first_group);
+  member.positions = narrow(x.extent(0) * x.extent(2));
+  member.first_group = first_group;
+  member.along_bands = x.extent(2) == 1 || x.stride(1) < x.stride(2);
   member.inner = divisor_of(x.extent(2));
+  member.band_groups =
+      divisor_of(divide_up(out.extent(1), member.along_bands ? kSliceWidth : kSlices));
   return member;
+}
+
+int64_t groups_of(const MelMember& member) {
+  return member.band_groups.value *
+         divide_up(member.positions, kRun * (member.along_bands ? kSlices : kSliceWidth));
 }
 
 }  // namespace
@@ -61,7 +69,7 @@ void run(Queue& queue, const calls::MelFilterBank& call) {
   for (size_t first = 0; first < call.xs.size(); first += kSlots) {
     MelParams params{.members = {},
                      .count = narrow(std::min<size_t>(kSlots, call.xs.size() - first)),
-                     .bands = divisor_of(std::ssize(call.bank.first_bins))};
+                     .bands = narrow(std::ssize(call.bank.first_bins))};
     std::array<Binding, 2 * kSlots + 1> bindings;
     bindings.back() = bank;
     int64_t groups = 0;
@@ -70,8 +78,8 @@ void run(Queue& queue, const calls::MelFilterBank& call) {
       const Tensor& out = call.outs[first + slot];
       bindings[slot] = x;
       bindings[kSlots + slot] = out;
-      params.members[slot] = member_of(x, out, groups);
-      groups += divide_up(out.count(), kGroupSize);
+      params.members[slot] = member_of(x, out, narrow(groups));
+      groups += groups_of(params.members[slot]);
     }
     queue.launch(kernel::mel_filter_bank, groups, bindings, params);
   }

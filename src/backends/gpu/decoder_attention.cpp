@@ -4,6 +4,15 @@
 namespace melisma::gpu {
 namespace {
 
+/// Groups that fill the largest GPUs a few times over.
+constexpr int64_t kBusyGroups = 1024;
+/// store_memory takes this many keys to a group, and every run of them starts a cache line.
+constexpr int64_t kKeyRun = kHeadSize / kRun;
+
+int64_t padded_keys(const ops::AttentionMemory& memory) {
+  return round_up(memory.max_keys, kKeyRun);
+}
+
 /// int8 is held as f16, which is more than was asked for.
 DType stored_type(const ops::AttentionMemory& memory) {
   return memory.precision == ops::Precision::f32 ? DType::f32 : DType::f16;
@@ -11,7 +20,7 @@ DType stored_type(const ops::AttentionMemory& memory) {
 
 /// The 32-bit words before the first head.
 int64_t header_words(const ops::AttentionMemory& memory) {
-  return round_up(memory.slots * (1 + memory.max_keys), kBlock);
+  return round_up(memory.slots * (1 + padded_keys(memory)), kBlock);
 }
 
 MemoryLayout layout_of(const ops::AttentionMemory& memory) {
@@ -20,12 +29,13 @@ MemoryLayout layout_of(const ops::AttentionMemory& memory) {
           .type = static_cast<int>(dtype),
           .slots = narrow(memory.slots),
           .heads = narrow(memory.heads),
-          .max_keys = narrow(memory.max_keys)};
+          .max_keys = narrow(padded_keys(memory))};
 }
 
 }  // namespace
 
 void run(Queue& queue, const calls::CachedAttention& call) {
+  const int64_t rows = call.out.extent(0);
   const CachedAttentionParams params{.qkv = heads_of(call.qkv.select(1, 0)),
                                      .out = heads_of(call.out),
                                      .sequences = rows_of(call.sequences),
@@ -35,10 +45,14 @@ void run(Queue& queue, const calls::CachedAttention& call) {
                                      .cache_type = static_cast<int>(call.cache.dtype()),
                                      .cache_sequences = narrow(call.cache.extent(0)),
                                      .cache_positions = narrow(call.cache.extent(1)),
-                                     .heads = narrow(call.out.extent(1))};
-  const int64_t rows = call.out.extent(0);
-  queue.launch(kernel::append_to_cache, rows,
-               {call.qkv, call.sequences, call.positions, call.ancestry, call.cache}, params);
+                                     .heads = narrow(call.out.extent(1)),
+                                     .is_aligned = has_quads(call.cache),
+                                     .appends = rows == 1};
+  if (rows > 1) {
+    queue.launch(kernel::append_to_cache,
+                 rows * divide_up(2 * params.heads * kHeadSize, kGroupSize),
+                 {call.qkv, call.sequences, call.positions, call.ancestry, call.cache}, params);
+  }
   queue.launch(kernel::cached_attention, rows * params.heads,
                {call.qkv, call.sequences, call.positions, call.ancestry, call.cache, call.out},
                params);
@@ -46,7 +60,7 @@ void run(Queue& queue, const calls::CachedAttention& call) {
 
 void run(Queue& queue, const calls::MakeMemory& call) {
   ops::AttentionMemory& memory = call.memory;
-  const int64_t elements = memory.slots * memory.heads * 2 * memory.max_keys * kHeadSize;
+  const int64_t elements = memory.slots * memory.heads * 2 * padded_keys(memory) * kHeadSize;
   const int64_t words = header_words(memory) + elements * size_of(stored_type(memory)) / 4;
   memory.storage = Tensor::empty(call.device, {words}, DType::i32);
   run(queue, calls::Fill{0, memory.storage.slice(0, 0, memory.slots)});
@@ -54,19 +68,37 @@ void run(Queue& queue, const calls::MakeMemory& call) {
 
 void run(Queue& queue, const calls::StoreMemory& call) {
   const int64_t keys = call.k.extent(0);
-  queue.launch(kernel::store_memory,
-               divide_up(keys * kHeadSize, kGroupSize * kRun) * call.memory.heads,
+  queue.launch(kernel::store_memory, divide_up(keys, kKeyRun) * call.memory.heads,
                {call.k, call.v, call.key_bias, call.memory.storage},
                {layout_of(call.memory), heads_of(call.k), heads_of(call.v),
                 offset_or_none(call.key_bias), narrow(call.slot), narrow(keys)});
 }
 
 void run(Queue& queue, const calls::MemoryAttention& call) {
+  attend(queue, call, kernel::memory_attention, kGroupSize);
+}
+
+void attend(Queue& queue, const calls::MemoryAttention& call, Kernel<MemoryAttentionParams> kernel,
+            int chunk) {
+  const ops::AttentionMemory& memory = call.memory;
   const int64_t rows = call.q.extent(0);
-  queue.launch(kernel::memory_attention, rows * call.memory.heads,
-               {call.q, call.memory.storage, call.slots, call.out},
-               {layout_of(call.memory), heads_of(call.q), heads_of(call.out), rows_of(call.slots),
-                narrow(rows)});
+  const int64_t heads = rows * memory.heads;
+  // The host cannot see which rows share a slot, so it guesses how many readings there are.
+  const int64_t readings = std::max(divide_up(rows, kQueries), std::min(rows, memory.slots));
+  const int64_t wanted = divide_up(kBusyGroups, readings * memory.heads);
+  const int64_t span = round_up(divide_up(memory.max_keys, wanted), chunk);
+  const int64_t parts = divide_up(memory.max_keys, span);
+  const MemoryAttentionParams params{layout_of(memory),   heads_of(call.q), heads_of(call.out),
+                                     rows_of(call.slots), narrow(rows),     narrow(parts),
+                                     narrow(span)};
+  const Binding shares =
+      parts > 1 ? queue.scratch(heads * parts * kShareFloats * sizeof(float)) : Binding();
+  queue.launch(kernel, heads * parts, {call.q, memory.storage, call.slots, shares, call.out},
+               params);
+  if (parts > 1) {
+    queue.launch(kernel::merge_shares, divide_up(heads * kHeadSize, kGroupSize), {shares, call.out},
+                 params);
+  }
 }
 
 void run(Queue& queue, const calls::MemoryScores& call) {

@@ -77,7 +77,7 @@ class Driver {
   virtual std::vector<FastPath> fast_paths() { return {}; }
   virtual bool can_capture() const { return false; }
   /// Calls `issue`, and keeps what it launches instead of running it. Other threads may allocate,
-  /// copy and wait meanwhile.
+  /// copy and wait meanwhile. The result is empty if the capture failed, and nothing has then run.
   virtual Graph capture(const std::function<void()>& /*issue*/) { return {}; }
 };
 

@@ -4,9 +4,10 @@
 namespace melisma::gpu {
 namespace {
 
-/// One launch over at most kSlots inputs, the first of which is `carried` if that is given.
+/// One launch over at most kSlots inputs, the first of which is `carried` if that is given. The
+/// last `added_after` of them are left out of the function.
 void sum_pass(Queue& queue, const Tensor& carried, std::span<const Tensor> inputs, int function,
-              const Tensor& out) {
+              const Tensor& out, int added_after = 0) {
   std::array<Layout, kSlots + 1> layouts = {out};
   std::array<Binding, kSlots + 1> bindings;
   bindings.back() = out;
@@ -18,26 +19,56 @@ void sum_pass(Queue& queue, const Tensor& carried, std::span<const Tensor> input
   if (carried) bind(carried);
   for (const Tensor& input : inputs) bind(input);
 
-  const Collapsed collapsed = collapse(std::span(layouts).first(count + 1), 0);
+  const auto bound = std::span(layouts).first(count + 1);
+  const bool has_bf16 = std::ranges::find(bound, kBf16, &Layout::type) != bound.end();
+  const std::optional<Collapsed> quads = has_bf16 ? std::nullopt : collapse_units(bound, kRun);
+  const Collapsed collapsed = quads ? *quads : collapse(bound, 0);
   SumParams params{.inputs = {},
                    .out = collapsed.views[0],
-                   .walk = walk_of(collapsed.space),
+                   .walk = walk_of(collapsed.space, quads ? kRun : kStrip),
                    .count = count,
-                   .function = function};
+                   .function = function,
+                   .arguments = count - added_after};
   std::copy_n(collapsed.views + 1, count, params.inputs);
-  queue.launch(kernel::sum, groups_of(params.walk), bindings, params);
+  queue.launch(quads ? kernel::sum_quads : kernel::sum, groups_of(params.walk), bindings, params);
 }
 
 }  // namespace
+
+int function_of(ops::Activation activation) {
+  if (activation == ops::Activation::none) return kIdentity;
+  return activation == ops::Activation::gelu ? kGelu : kRelu;
+}
+
+void apply_epilogue(Queue& queue, const Tensor& product, const ops::Epilogue& epilogue,
+                    const Tensor& out) {
+  std::vector<Tensor> addends;
+  if (epilogue.bias) addends.push_back(epilogue.bias.unsqueeze(0));
+  if (epilogue.residual) addends.push_back(epilogue.residual);
+  sum_pass(queue, product, addends, function_of(epilogue.activation), out,
+           epilogue.residual ? 1 : 0);
+}
+
+int64_t probe_reading(Queue& queue, const Tensor& memory) {
+  const int64_t quads = memory.count() / kRun;
+  if (memory.dtype() != DType::f32 || !has_quads(memory.reshape({memory.count()}))) return 0;
+  queue.launch(kernel::probe_reading, divide_up(quads, kGroupSize * kRun),
+               {memory, queue.scratch(sizeof(float))}, {memory.offset(), narrow(quads)});
+  return quads * kRun * static_cast<int64_t>(sizeof(float));
+}
 
 void run(Queue& queue, const calls::Copy& call) {
   if (call.x.dtype() != call.out.dtype()) {
     return sum_pass(queue, {}, {&call.x, 1}, kIdentity, call.out);
   }
-  const auto [space, views] = collapse({call.out, call.x}, 0);
-  const Walk walk = walk_of(space);
+  constexpr int kWidest = 16;  // Bytes.
+  const int bytes = static_cast<int>(size_of(call.x.dtype()));
+  const std::array<Layout, 2> layouts = {call.out, call.x};
+  const std::optional<Collapsed> wide = collapse_units(layouts, kWidest / bytes);
+  const auto [space, views] = wide ? *wide : collapse(layouts, 0);
+  const Walk walk = walk_of(space, wide ? kRun : kStrip);
   queue.launch(kernel::copy_bits, groups_of(walk), {call.x, call.out},
-               {views[1], views[0], walk, static_cast<int>(size_of(call.x.dtype()))});
+               {views[1], views[0], walk, wide ? kWidest : bytes});
 }
 
 void run(Queue& queue, const calls::Fill& call) {

@@ -37,7 +37,7 @@ class GpuBackend final : public Backend {
 
   void run(const calls::Call& call) override {
     const std::lock_guard lock(turn_);
-    queue_.start_call();
+    queue_.reuse_scratch();
     for (size_t i = 0; i < paths_.size(); ++i) {
       if (states_[i].enabled && paths_[i].run(queue_, call)) {
         ++states_[i].uses;
@@ -56,6 +56,13 @@ class GpuBackend final : public Backend {
 
   void synchronize() override { driver_->synchronize(); }
 
+  int64_t probe(Probe kind, const Tensor& memory) override {
+    if (kind != Probe::reading) return 0;
+    const std::lock_guard lock(turn_);
+    queue_.reuse_scratch();
+    return probe_reading(queue_, memory);
+  }
+
   std::vector<FastPathState> fast_paths() const override {
     const std::lock_guard lock(turn_);
     return states_;
@@ -73,9 +80,12 @@ class GpuBackend final : public Backend {
   struct Recording {
     std::function<void()> work;
     int64_t switches = -1;  // As they stood when the work last ran for itself.
-    std::vector<std::shared_ptr<Memory>> holdings = {};
+    Holdings holdings = {};
     Graph graph = {};
+    int failed_captures = 0;
   };
+
+  static constexpr int kMostFailedCaptures = 3;
 
   /// The first call runs the work, which loads its kernels, plans its products and grows the
   /// scratch memory. The second captures it. Switching a fast path starts that over.
@@ -89,12 +99,16 @@ class GpuBackend final : public Backend {
       recording.switches = switches_;
       return;
     }
-    if (!recording.graph) {
-      recording.graph = driver_->capture(recording.work);
-      recording.holdings = queue_.holdings();
-    }
+    if (!recording.graph && recording.failed_captures < kMostFailedCaptures) capture(recording);
+    if (!recording.graph) return recording.work();
     recording.graph();
     ++state.uses;
+  }
+
+  void capture(Recording& recording) {
+    recording.graph =
+        driver_->capture([&] { recording.holdings = queue_.used_by(recording.work); });
+    if (!recording.graph) ++recording.failed_captures;
   }
 
   void issue(const auto& call) { gpu::run(queue_, call); }

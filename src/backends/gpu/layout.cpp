@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/arithmetic.h"
+#include "core/backend.h"
 #include "core/fail.h"
 
 namespace melisma::gpu {
@@ -79,6 +80,17 @@ Heads heads_of(const Tensor& tensor) {
   return {rows.offset, rows.type, rows.row_stride, rows.column_stride};
 }
 
+bool has_aligned_memory(const Tensor& tensor) {
+  return reinterpret_cast<uintptr_t>(tensor.buffer().address()) % 16 == 0;
+}
+
+bool has_aligned_rows(const Tensor& tensor, int unit) {
+  for (int axis = 0; axis + 1 < tensor.rank(); ++axis) {
+    if (tensor.extent(axis) > 1 && tensor.stride(axis) % unit != 0) return false;
+  }
+  return tensor.stride(-1) == 1 && tensor.offset() % unit == 0 && has_aligned_memory(tensor);
+}
+
 Collapsed collapse(std::span<const Layout> layouts, int kept) {
   const Layout& first = layouts[0];
   const int rank = first.shape.rank();
@@ -112,21 +124,41 @@ Collapsed collapse(std::span<const Layout> layouts, int kept) {
   return result;
 }
 
+std::optional<Collapsed> collapse_units(std::span<const Layout> layouts, int unit) {
+  Collapsed result = collapse(layouts, 0);
+  bool fits = true;
+  const auto recount = [&](auto& elements) {
+    fits = fits && elements % unit == 0;
+    elements /= unit;
+  };
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    View& view = result.views[i];
+    fits = fits && layouts[i].is_aligned && view.strides[0] == 1;
+    recount(view.offset);
+    recount(view.periods[0]);
+    for (int axis = 1; axis < result.space.rank; ++axis) recount(view.strides[axis]);
+  }
+  if (!fits) return std::nullopt;
+  result.space.extents[0] = divisor_of(result.views[0].periods[0]);
+  return result;
+}
+
 int count_of(const Space& space, int first_axis) {
   int64_t count = 1;
   for (int axis = first_axis; axis < space.rank; ++axis) count *= space.extents[axis].value;
   return narrow(count);
 }
 
-Walk walk_of(const Space& space) {
+Walk walk_of(const Space& space, int strip) {
   const int columns = space.extents[0].value;
   // Rows too short for a group share one, but keep enough threads side by side to coalesce.
-  const int64_t wanted = std::max<int64_t>(divide_up(columns, kStrip), std::min(columns, 32));
+  const int64_t wanted = std::max<int64_t>(divide_up(columns, strip), std::min(columns, 32));
   const int64_t lanes = std::bit_ceil<uint64_t>(std::min<int64_t>(wanted, kGroupSize));
   return {.space = space,
           .rows = count_of(space, 1),
           .lane_bits = std::countr_zero<uint64_t>(lanes),
-          .groups_across = divisor_of(divide_up(columns, lanes * kStrip))};
+          .strip = strip,
+          .groups_across = divisor_of(divide_up(columns, lanes * strip))};
 }
 
 int64_t groups_of(const Walk& walk) {

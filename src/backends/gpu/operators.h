@@ -13,6 +13,12 @@ void run(Queue& queue, const calls::Sum& call);
 void run(Queue& queue, const calls::SumRepeats& call);
 void run(Queue& queue, const calls::Unary& call);
 void run(Queue& queue, const calls::ToDecibels& call);
+int function_of(ops::Activation activation);
+/// In a pass of its own, for a product [rows, outputs] that was made without. In place.
+void apply_epilogue(Queue& queue, const Tensor& product, const ops::Epilogue& epilogue,
+                    const Tensor& out);
+/// Probe::reading.
+int64_t probe_reading(Queue& queue, const Tensor& memory);
 
 // rows.cpp
 void run(Queue& queue, const calls::LayerNorm& call);
@@ -24,6 +30,8 @@ void run(Queue& queue, const calls::PackedEmbedding& call);
 void run(Queue& queue, const calls::ScatterRows& call);
 
 // products.cpp
+/// Up to here, streaming the weights once for every kNarrowRows rows beats a mostly empty tile.
+inline constexpr int64_t kMostNarrowRows = 4 * kNarrowRows;
 void run(Queue& queue, const calls::Matmul& call);
 void run(Queue& queue, const calls::Pack& call);
 void run(Queue& queue, const calls::Linear& call);
@@ -54,6 +62,9 @@ void run(Queue& queue, const calls::MakeMemory& call);
 void run(Queue& queue, const calls::StoreMemory& call);
 void run(Queue& queue, const calls::MemoryAttention& call);
 void run(Queue& queue, const calls::MemoryScores& call);
+/// With any kernel that takes the portable one's arguments, and `chunk` keys at a time.
+void attend(Queue& queue, const calls::MemoryAttention& call, Kernel<MemoryAttentionParams> kernel,
+            int chunk);
 
 // search.cpp
 void run(Queue& queue, const calls::LogitRules& call);

@@ -1,21 +1,15 @@
-// Packed weights are row-major [outputs, inputs rounded up to kBlock], zero past the inputs, as
-// f32, f16 or kScaledI8.
+// Packed weights are row-major [outputs rounded up to kPackedRows, inputs rounded up to kBlock],
+// padded with zeros, as f32, f16 or kScaledI8.
+#include <bit>
+
 #include "backends/gpu/operators.h"
 #include "core/arithmetic.h"
 
 namespace melisma::gpu {
 namespace {
 
-/// Up to here, streaming the weights once for every kNarrowRows rows beats a mostly empty tile.
-constexpr int64_t kMostNarrowRows = 4 * kNarrowRows;
-
 int64_t tiles_of(int64_t rows, int64_t columns) {
   return divide_up(rows, kTile) * divide_up(columns, kTile);
-}
-
-int function_of(ops::Activation activation) {
-  if (activation == ops::Activation::none) return kIdentity;
-  return activation == ops::Activation::gelu ? kGelu : kRelu;
 }
 
 /// `out` and `residual` have the product's columns last. The residual may be absent.
@@ -73,6 +67,29 @@ void convolve(Queue& queue, const Tensor& x, const Patches& patches, const Tenso
       {patches, filters, result_of(outputs_last(out), outputs_last(epilogue.residual), epilogue)});
 }
 
+/// x, or if its rows are not whole quads a copy of it that is made up to them with zeros.
+Tensor in_quads(Queue& queue, const Tensor& x) {
+  const int64_t width = x.extent(1);
+  if (has_quads(x) && width % kRun == 0) return x;
+  Tensor copy = queue.scratch(x.device(), {x.extent(0), round_up(width, kRun)}, DType::f32);
+  run(queue, calls::Fill{0, copy});
+  run(queue, calls::Copy{x, copy.slice(1, 0, width)});
+  return copy;
+}
+
+void narrow_linear(Queue& queue, const calls::Linear& call) {
+  const Tensor x = in_quads(queue, call.x);
+  const MatmulParams product = params_of({x, call.weights, call.out, call.epilogue});
+  // Threads enough that two quads each cover a row of weights, as far as a group has them.
+  const int64_t lanes = std::clamp<int64_t>(
+      std::bit_ceil<uint64_t>(divide_up(product.depth, 2 * kRun)), kSliceWidth, kGroupSize);
+  queue.launch(
+      kernel::narrow_linear,
+      divide_up(product.rows, kNarrowRows) * divide_up(product.columns, kGroupSize / lanes * kRun),
+      {x, call.weights.storage, call.epilogue.bias, call.epilogue.residual, call.out},
+      {product, std::countr_zero<uint64_t>(lanes)});
+}
+
 }  // namespace
 
 Rows rows_of(const ops::PackedWeights& weights) {
@@ -85,7 +102,7 @@ Rows rows_of(const ops::PackedWeights& weights) {
 
 void run(Queue& queue, const calls::Pack& call) {
   const Rows packed = rows_of(call.packed);
-  const int64_t blocks = call.packed.outputs() * packed.row_stride / kBlock;
+  const int64_t blocks = round_up(call.packed.outputs(), kPackedRows) * packed.row_stride / kBlock;
   const int64_t block_bytes = packed.type == kScaledI8
                                   ? size_t{kBlockBytes}
                                   : kBlock * size_of(static_cast<DType>(packed.type));
@@ -130,14 +147,10 @@ MatmulParams params_of(const calls::Linear& call) {
 }
 
 void run(Queue& queue, const calls::Linear& call) {
-  const ops::Epilogue& epilogue = call.epilogue;
-  const MatmulParams params = params_of(call);
-  const bool is_narrow = params.rows <= kMostNarrowRows;
-  const int64_t groups =
-      is_narrow ? divide_up(params.rows, kNarrowRows) * divide_up(params.columns, kSlices)
-                : tiles_of(params.rows, params.columns);
-  queue.launch(is_narrow ? kernel::narrow_linear : kernel::matmul, groups,
-               {call.x, call.weights.storage, epilogue.bias, epilogue.residual, call.out}, params);
+  if (call.out.extent(0) <= kMostNarrowRows) return narrow_linear(queue, call);
+  queue.launch(kernel::matmul, tiles_of(call.out.extent(0), call.out.extent(1)),
+               {call.x, call.weights.storage, call.epilogue.bias, call.epilogue.residual, call.out},
+               params_of(call));
 }
 
 void run(Queue& queue, const calls::Im2col& call) {
@@ -174,7 +187,9 @@ void unfold(Queue& queue, const calls::PackedConv& call, DType dtype,
   const Tensor patches =
       queue.scratch(call.x.device(), padded, dtype).slice(1, 0, call.weights.inputs());
   const int taps = narrow(call.weights.shape[2]);
+  const size_t kept = queue.scratch_requests();
   for (int64_t image = 0; image < call.x.extent(0); ++image) {
+    queue.reuse_scratch(kept);
     const auto rows_in = [&](const Tensor& all) { return outputs_last(all).select(0, image); };
     run(queue, calls::Im2col{call.x.slice(0, image, image + 1).unsqueeze(2),
                              1,

@@ -1,5 +1,7 @@
 #include "backends/gpu/queue.h"
 
+#include <bit>
+
 namespace melisma::gpu {
 namespace {
 
@@ -10,11 +12,13 @@ constexpr size_t kTablesKept = 16;
 const std::shared_ptr<Memory>& Queue::take_scratch(size_t size) {
   if (scratch_taken_ == scratch_.size()) scratch_.emplace_back();
   Scratch& scratch = scratch_[scratch_taken_++];
-  if (size > scratch.size) {
+  if (!scratch.memory || size > scratch.size) {
+    // By doubling, all the outgrown memory that graphs still hold stays below what is in use.
+    size = std::bit_ceil(size);
     scratch = {};  // First, so that the old memory can be part of the new.
     scratch = {size, driver_.allocate(size)};
   }
-  return scratch.memory;
+  return hand_out(scratch.memory);
 }
 
 Tensor Queue::scratch(const Device& device, const Shape& shape, DType dtype) {
@@ -35,15 +39,19 @@ Memory& Queue::table(std::vector<int32_t> words) {
     tables_.push_front({std::move(words), std::move(memory)});
     if (tables_.size() > kTablesKept) tables_.pop_back();
   }
-  return *tables_.front().memory;
+  return *hand_out(tables_.front().memory);
 }
 
-std::vector<std::shared_ptr<Memory>> Queue::holdings() const {
-  std::vector<std::shared_ptr<Memory>> all;
-  all.reserve(scratch_.size() + tables_.size());
-  for (const Scratch& scratch : scratch_) all.push_back(scratch.memory);
-  for (const Table& table : tables_) all.push_back(table.memory);
-  return all;
+Holdings Queue::used_by(const std::function<void()>& work) {
+  const auto used = std::make_shared<Holdings>();
+  watcher_ = used;
+  work();
+  return std::move(*used);
+}
+
+const std::shared_ptr<Memory>& Queue::hand_out(const std::shared_ptr<Memory>& memory) {
+  if (const auto used = watcher_.lock()) used->insert(memory);
+  return memory;
 }
 
 void Queue::enqueue(KernelName kernel, int64_t groups, std::span<const Binding> bindings,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <list>
+#include <set>
 #include <vector>
 
 #include "backends/gpu/driver.h"
@@ -33,6 +34,8 @@ struct Binding {
   Memory* memory = nullptr;
 };
 
+using Holdings = std::set<std::shared_ptr<Memory>>;
+
 /// Turns operator calls into launches on a driver. It serves one call at a time.
 class Queue {
  public:
@@ -53,16 +56,18 @@ class Queue {
     launch(kernel, groups, std::span(bindings), params);
   }
 
-  /// Frees the scratch memory of the last call for the next.
-  void start_call() { scratch_taken_ = 0; }
   /// Memory that passes results between the launches of one call; each request gets its own.
   Memory& scratch(size_t size) { return *take_scratch(size); }
   Tensor scratch(const Device& device, const Shape& shape, DType dtype);
+  size_t scratch_requests() const { return scratch_taken_; }
+  /// Lets later requests have the memory of all but the first `kept`.
+  void reuse_scratch(size_t kept = 0) { scratch_taken_ = kept; }
   /// A constant table on the device. The most recently used ones are kept, and not uploaded again.
   Memory& table(std::vector<int32_t> words);
 
-  /// All scratch memory and tables as they are now, which a graph must hold on to.
-  std::vector<std::shared_ptr<Memory>> holdings() const;
+  /// Calls `work`, and returns the scratch memory and tables that it used. A graph must hold on to
+  /// them, since the queue may not.
+  Holdings used_by(const std::function<void()>& work);
 
  private:
   struct Scratch {
@@ -76,6 +81,7 @@ class Queue {
   };
 
   const std::shared_ptr<Memory>& take_scratch(size_t size);
+  const std::shared_ptr<Memory>& hand_out(const std::shared_ptr<Memory>& memory);
   void enqueue(KernelName kernel, int64_t groups, std::span<const Binding> bindings,
                std::span<const std::byte> params);
 
@@ -84,6 +90,7 @@ class Queue {
   std::vector<Scratch> scratch_;
   size_t scratch_taken_ = 0;
   std::list<Table> tables_;
+  std::weak_ptr<Holdings> watcher_;  // Alive within used_by.
 };
 
 }  // namespace melisma::gpu

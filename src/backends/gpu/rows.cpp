@@ -18,7 +18,10 @@ IndexedRowsParams indexed_rows(const Rows& table, int64_t table_rows, const Tens
 
 void run(Queue& queue, const calls::LayerNorm& call) {
   const AxisParams rows = axis_params(call.x, call.out, 1);
-  queue.launch(kernel::layer_norm, count_of(rows.space, 1),
+  const int64_t width = call.x.extent(-1);
+  const bool is_held = width <= kHeldWidth && width % kRun == 0 && has_quads(call.x) &&
+                       has_quads(call.gain) && has_quads(call.bias) && has_quads(call.out);
+  queue.launch(is_held ? kernel::layer_norm_quads : kernel::layer_norm, count_of(rows.space, 1),
                {call.x, call.gain, call.bias, call.out},
                {rows, rows_of(call.gain), rows_of(call.bias), call.epsilon});
 }
@@ -36,9 +39,9 @@ void run(Queue& queue, const calls::StandardizeColumns& call) {
 
 void run(Queue& queue, const calls::MedianFilter& call) {
   const AxisParams rows = axis_params(call.x, call.out, 1);
-  const int64_t segments = divide_up(call.x.extent(-1), kMedianSegment);
+  const int64_t segments = divide_up(call.x.extent(-1), kHeldWidth);
   queue.launch(kernel::median_filter, count_of(rows.space, 1) * segments, {call.x, call.out},
-               {rows, call.width, divisor_of(segments)});
+               {rows, call.width, divisor_of(segments), has_quads(call.out)});
 }
 
 void run(Queue& queue, const calls::Embedding& call) {

@@ -1,6 +1,7 @@
 #include <cstddef>
 
 #include "backends/gpu/operators.h"
+#include "core/arithmetic.h"
 #include "core/fail.h"
 
 namespace melisma::gpu {
@@ -22,35 +23,37 @@ struct Search {
   ops::RuleTokens tokens = {};
 };
 
-void launch(Queue& queue, Kernel<SearchParams> kernel, Queue::Bindings bindings,
-            const Search& search) {
+SearchParams params_of(const Search& search) {
   const auto extent = [](const Tensor& tensor, int axis) {
     return tensor ? narrow(tensor.extent(axis)) : 0;
   };
-  const int count = extent(search.logits ? search.logits : search.rows, 0);
-  queue.launch(kernel, count, bindings,
-               {.logits = search.logits ? rows_of(search.logits) : Rows{},
-                .rows = search.rows.offset(),
-                .ids = search.ids.offset(),
-                .logprobs = search.logprobs.offset(),
-                .table = search.table.offset(),
-                .table_rows = extent(search.table, 0),
-                .table_columns = extent(search.table, 1),
-                .count = count,
-                .vocabulary = extent(search.logits, 1),
-                .candidates = extent(search.ids, 1),
-                .blank = search.tokens.blank,
-                .end = search.tokens.end,
-                .no_timestamps = search.tokens.no_timestamps,
-                .first_timestamp = search.tokens.first_timestamp});
+  return {.logits = search.logits ? rows_of(search.logits) : Rows{},
+          .rows = search.rows.offset(),
+          .ids = search.ids.offset(),
+          .logprobs = search.logprobs.offset(),
+          .table = search.table.offset(),
+          .table_rows = extent(search.table, 0),
+          .table_columns = extent(search.table, 1),
+          .count = extent(search.logits ? search.logits : search.rows, 0),
+          .vocabulary = extent(search.logits, 1),
+          .parts = narrow(divide_up(extent(search.logits, 1), kHeldWidth)),
+          .candidates = extent(search.ids, 1),
+          .blank = search.tokens.blank,
+          .end = search.tokens.end,
+          .no_timestamps = search.tokens.no_timestamps,
+          .first_timestamp = search.tokens.first_timestamp};
 }
 
 }  // namespace
 
 void run(Queue& queue, const calls::LogitRules& call) {
-  launch(
-      queue, kernel::logit_rules, {call.rows, call.suppressed, call.logits},
+  const SearchParams params = params_of(
       {.logits = call.logits, .rows = call.rows, .table = call.suppressed, .tokens = call.tokens});
+  const int64_t parts = int64_t{params.count} * params.parts;
+  Memory& summaries = queue.scratch(parts * sizeof(Summary));
+  queue.launch(kernel::logit_rules, parts, {call.rows, call.suppressed, call.logits, summaries},
+               params);
+  queue.launch(kernel::prefer_timestamps, parts, {call.rows, summaries, call.logits}, params);
 }
 
 void run(Queue& queue, const calls::TopK& call) {
@@ -58,22 +61,33 @@ void run(Queue& queue, const calls::TopK& call) {
     fail(ErrorKind::device, "top_k: a GPU takes up to 2^24 logits in a row, got {}",
          call.logits.extent(1));
   }
-  launch(queue, kernel::top_k, {call.logits, call.ids, call.logprobs},
-         {.logits = call.logits, .ids = call.ids, .logprobs = call.logprobs});
+  const SearchParams params =
+      params_of({.logits = call.logits, .ids = call.ids, .logprobs = call.logprobs});
+  const int64_t parts = int64_t{params.count} * params.parts;
+  const int64_t listed = parts * std::min<int>(params.candidates, kHeldWidth);
+  Memory& ids = queue.scratch(listed * sizeof(int32_t));
+  Memory& logits = queue.scratch(listed * sizeof(float));
+  Memory& summaries = queue.scratch(parts * sizeof(Summary));
+  queue.launch(kernel::shortlist, parts, {call.logits, ids, logits, summaries}, params);
+  queue.launch(kernel::top_k, params.count, {ids, logits, summaries, call.ids, call.logprobs},
+               params);
 }
 
 void run(Queue& queue, const calls::Sample& call) {
-  launch(queue, kernel::sample, {call.logits, call.rows, call.ids, call.logprobs},
-         {.logits = call.logits, .rows = call.rows, .ids = call.ids, .logprobs = call.logprobs});
+  const SearchParams params = params_of(
+      {.logits = call.logits, .rows = call.rows, .ids = call.ids, .logprobs = call.logprobs});
+  queue.launch(kernel::sample, params.count, {call.logits, call.rows, call.ids, call.logprobs},
+               params);
 }
 
 void run(Queue& queue, const calls::AdvanceSearch& call) {
-  launch(queue, kernel::advance_search, {call.ids, call.logprobs, call.rows, call.ancestry},
-         {.rows = call.rows,
-          .ids = call.ids,
-          .logprobs = call.logprobs,
-          .table = call.ancestry,
-          .tokens = call.tokens});
+  const SearchParams params = params_of({.rows = call.rows,
+                                         .ids = call.ids,
+                                         .logprobs = call.logprobs,
+                                         .table = call.ancestry,
+                                         .tokens = call.tokens});
+  queue.launch(kernel::advance_search, params.count,
+               {call.ids, call.logprobs, call.rows, call.ancestry}, params);
 }
 
 }  // namespace melisma::gpu

@@ -17,13 +17,19 @@ enum {
 
   kBlock = 32,  // Packed rows are padded to this many weights, and int8 ones share a scale.
   kBlockBytes = 4 + kBlock,
+  kPackedRows = 8,  // Rows of zeros make the packed ones up to a multiple of this.
 
-  kMedianSegment = kGroupSize * kRun,
+  kHeldWidth =
+      kGroupSize * kStrip,  // The longest stretch of a row that a group keeps in registers.
+  kHeldQuads = kStrip / kRun,
+
   kMedianMaxWidth = 129,
 
   kHeadSize = 64,
   kMaxSequences = 48,  // In one launch of attention.
   kMaxBeams = 32,
+  kQueries = kSlices,            // Rows that share one reading of a slot of memory.
+  kShareFloats = kHeadSize + 2,  // What attention to a part of the keys leaves: sums, peak, total.
 
   // Element types: DType's values, then blocks of an f32 scale and kBlock i8 weights.
   kF32 = 0,

@@ -39,6 +39,7 @@ typedef struct {
   Space space;
   int rows;  // The product of the other axes.
   int lane_bits;
+  int strip;  // The most elements that one thread takes.
   Divisor groups_across;
 } Walk;
 
@@ -63,7 +64,13 @@ typedef struct {
   Walk walk;
   int count;
   int function;
+  int arguments;  // The function is of the sum of this many inputs; the rest are added after it.
 } SumParams;
+
+typedef struct {
+  i64 offset;
+  int quads;
+} ProbeParams;
 
 /// x is seen twice: over the elements of out, and over the repeats of each.
 typedef struct {
@@ -113,6 +120,7 @@ typedef struct {
   AxisParams rows;
   int width;
   Divisor segments;  // In a row.
+  int stores_quads;
 } MedianParams;
 
 typedef struct {
@@ -145,6 +153,11 @@ typedef struct {
   int columns;
   int depth;
 } MatmulParams;
+
+typedef struct {
+  MatmulParams product;
+  int lane_bits;  // 2^lane_bits threads run along each row of weights.
+} NarrowParams;
 
 typedef struct {
   int extent;
@@ -244,15 +257,17 @@ typedef struct {
   i64 out_offset;
   int x_strides[3];
   int out_strides[3];
-  int count;  // Of out's elements.
+  int positions;  // outer x inner
   int first_group;
+  int along_bands;  // Whether neighbouring threads take neighbouring bands, and not positions.
   Divisor inner;
+  Divisor band_groups;  // Groups that together cover all bands.
 } MelMember;
 
 typedef struct {
   MelMember members[kSlots];
   int count;
-  Divisor bands;
+  int bands;
 } MelParams;
 
 // ---- Decoding ----
@@ -268,6 +283,8 @@ typedef struct {
   int cache_sequences;
   int cache_positions;
   int heads;
+  int is_aligned;  // Whether the cache can be loaded in quads.
+  int appends;     // Whether cached_attention does the work of append_to_cache too.
 } CachedAttentionParams;
 
 /// An AttentionMemory's storage: i32 [slots] numbers of keys, f32 [slots, max_keys] biases, and
@@ -278,7 +295,7 @@ typedef struct {
   int type;
   int slots;
   int heads;
-  int max_keys;
+  int max_keys;  // A multiple of 16.
 } MemoryLayout;
 
 typedef struct {
@@ -296,6 +313,8 @@ typedef struct {
   Heads out;
   Rows slots;
   int rows;
+  int parts;  // Groups that share out one head's keys...
+  int span;   // ...this many to each.
 } MemoryAttentionParams;
 
 typedef struct {
@@ -318,6 +337,13 @@ typedef struct {
   float end_score;
 } Hypothesis;
 
+/// What a group leaves of its part of a row of logits.
+typedef struct {
+  float peak;
+  float mass;       // The sum of exp(x - peak).
+  float text_peak;  // For the rules, whose peak and mass are those of the timestamps.
+} Summary;
+
 /// For all four operators that choose tokens. Each leaves alone the fields that it has no use for.
 typedef struct {
   Rows logits;
@@ -329,6 +355,7 @@ typedef struct {
   int table_columns;
   int count;  // Of rows.
   int vocabulary;
+  int parts;  // Of a row of logits, kHeldWidth to each.
   int candidates;
   int blank;
   int end;

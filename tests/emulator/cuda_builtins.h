@@ -1,5 +1,4 @@
-// Stands in for the toolkit's header, the first that kernels.cu includes, and also declares what
-// nvcc has built in, as far as the prelude and the kernels use it.
+// What nvcc has built in and cuda_fp16.h declares, as far as the prelude and the kernels use it.
 #pragma once
 
 #include <algorithm>
@@ -33,10 +32,28 @@ struct alignas(16) float4 {
   float x, y, z, w;
 };
 
+struct alignas(8) float2 {
+  float x, y;
+};
+
 struct alignas(8) ushort4 {
   unsigned short x, y, z, w;
 };
 
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
+struct alignas(4) __half2 {
+  melisma::Half x, y;
+};
+
+inline uint2 make_uint2(unsigned x, unsigned y) { return {x, y}; }
+inline uint4 make_uint4(unsigned x, unsigned y, unsigned z, unsigned w) { return {x, y, z, w}; }
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
@@ -45,6 +62,9 @@ inline melisma::Half __ushort_as_half(unsigned short bits) { return {bits}; }
 inline unsigned short __half_as_ushort(melisma::Half value) { return value.bits; }
 inline float __half2float(melisma::Half value) { return melisma::to_float(value); }
 inline melisma::Half __float2half_rn(float x) { return melisma::from_float<melisma::Half>(x); }
+inline __half2 __floats2half2_rn(float x, float y) {
+  return {__float2half_rn(x), __float2half_rn(y)};
+}
 
 using std::exp, std::exp2, std::fabs, std::fmax, std::fmin, std::log, std::log10, std::max,
     std::min, std::rint, std::sqrt, std::tanh;
