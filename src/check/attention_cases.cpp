@@ -24,6 +24,7 @@ struct AttentionCase {
   bool biased = false;
   std::vector<int64_t> lengths = {};
   Formats formats = {};
+  Layout values = padded;
 };
 
 /// As for keys that stand for many, keys that are masked, and plain ones.
@@ -63,7 +64,8 @@ void check_attention(Trial& trial, const AttentionCase& attention, ops::Precisio
   const Format& format = attention.formats.x;
   const Shape key_shape = {attention.keys, attention.heads, kHeadSize};
   const Operand& k = trial.input(trial.random.bell(key_shape), format);
-  const Operand& v = trial.input(trial.random.uniform(key_shape, -1, 1), {format.dtype, padded});
+  const Operand& v =
+      trial.input(trial.random.uniform(key_shape, -1, 1), {format.dtype, attention.values});
   Array queries = trial.random.bell({attention.queries, attention.heads, kHeadSize});
   if (attention.scores != Scores::random) {
     constexpr std::array kGains = {1.0, 0.0, 0.0, 12.0};
@@ -85,16 +87,23 @@ void check_attention(Trial& trial, const AttentionCase& attention, ops::Precisio
 void add_attention(Table& table, const AttentionCase& attention) {
   constexpr std::array kScores = {"aimed", "random", "flat", "peaked"};
   const std::string name = fmt::format(
-      "{} queries, {} keys, {} heads, {}{}{}{}, {}", attention.queries, attention.keys,
+      "{} queries, {} keys, {} heads, {}{}{}{}, {}{}", attention.queries, attention.keys,
       attention.heads, kScores.at(static_cast<size_t>(attention.scores)),
       attention.causal ? ", causal" : "", attention.biased ? ", biased" : "",
       attention.lengths.empty() ? "" : ", lengths " + to_string(Shape(attention.lengths)),
-      to_string(attention.formats));
+      to_string(attention.formats), attention.values == padded ? "" : ", aligned");
   for (const ops::Precision precision : kPrecisions) {
     table.add("attention", fmt::format("{} {}", name_of(precision), name),
               attention.queries * attention.keys * attention.heads * kHeadSize,
               [=](Trial& trial) { check_attention(trial, attention, precision); });
   }
+}
+
+/// Aligned rows of f16, as a GPU's tensor cores take them.
+void add_aligned(Table& table, AttentionCase attention) {
+  attention.formats = {{f16, attention.heads > 1 ? outer_swapped : contiguous}, {f16}};
+  attention.values = contiguous;
+  add_attention(table, attention);
 }
 
 }  // namespace
@@ -117,6 +126,13 @@ void add_attention_cases(Table& table) {
   }
   add_attention(table,
                 {5, 19, 3, aimed, false, false, {}, {{f32, outer_swapped}, {f32, outer_swapped}}});
+  for (const Scores scores : {aimed, peaked}) {
+    add_aligned(table, {4, 131, 1, scores, false, true});
+    add_aligned(table, {22, 22, 1, scores, false, true, {5, 1, 16}});
+  }
+  add_aligned(table, {65, 64, 2, random});
+  add_aligned(table, {325, 325, 1, aimed, false, true, {65, 257, 3}});
+  add_aligned(table, {1500, 1500, 2, random, false, true});
   add_attention(table, {0, 5});
   add_attention(table, {70, 3, 2});
   add_attention(table, {1, 1500, 6, random});

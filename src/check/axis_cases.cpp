@@ -104,7 +104,8 @@ void check_softmax(Trial& trial, const RowCase& rows) {
 }
 
 void add_normalisers(Table& table, std::string_view op, RowCheck check) {
-  for (const int64_t width : {1, 2, 7, 8, 9, 15, 16, 17, 31, 33, 255, 256, 257, 384, 1280, 5001}) {
+  for (const int64_t width :
+       {1, 2, 7, 8, 9, 15, 16, 17, 31, 33, 255, 256, 257, 384, 1280, 2048, 5001}) {
     add_rows(table, op, check, {{3, width}});
   }
   for (const Shape& shape : {Shape{0, 8}, {1, 1}, {2, 3, 4, 5}, {301, 130}, {1500, 384}}) {
@@ -189,6 +190,7 @@ void add_medians(Table& table) {
     add_median(table, {2, 2, 3, 33}, 5, {{dtype, padded}, {dtype, strided}});
     add_median(table, {3, 40}, 21, {{dtype, transposed}, {dtype, unaligned}});
   }
+  add_median(table, {2, 2052}, 7);
   add_median(table, {0, 9}, 7);
   add_median(table, {6, 100, 1500}, 7);
 }

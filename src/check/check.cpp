@@ -91,6 +91,10 @@ CheckSummary check_device(const Device& device, const CheckOptions& options, std
     total.failed.insert(total.failed.end(), summary.failed.begin(), summary.failed.end());
     total.skipped.insert(total.skipped.end(), summary.skipped.begin(), summary.skipped.end());
   }
+  for (const FastPathState& path : device.backend().fast_paths()) {
+    const std::string state = path.enabled ? fmt::format("{:>5} uses", path.uses) : "  off";
+    report << fmt::format("{:<20}{} (a fast path)", path.name, state) << std::endl;
+  }
   report_counts("total", total, report);
   return total;
 }

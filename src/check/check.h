@@ -33,7 +33,8 @@ struct CheckSummary {
   bool ok() const { return failed.empty() && passed > 0; }
 };
 
-/// Writes a line for each operator, one for each case that fails, and the totals.
+/// Writes a line for each operator, one for each case that fails, one for each fast path, and the
+/// totals.
 CheckSummary check_device(const Device& device, const CheckOptions& options, std::ostream& report);
 
 }  // namespace melisma::check

@@ -152,6 +152,7 @@ void add_one_dimension(Table& table) {
     add_packed(table, {{2, 23, 13}, {19, 23, 3}, {2, 1}, {}, {{f32, transposed}}}, epilogue);
     add_packed(table, {{2, 6, 11}, {9, 6, 3}, {1, 1}, {}, {{f16, strided}, {f16, padded}}, {f16}},
                epilogue);
+    add_packed(table, {{2, 8, 37}, {16, 8, 3}, {2, 1}, {}, {{f16, transposed}, {f16}}}, epilogue);
   }
   const ConvCase first = {{1, 80, 3000}, {384, 80, 3}, {1, 1}};
   const ConvCase second = {{2, 384, 300}, {384, 384, 3}, {2, 1}, {}, {{f32, transposed}}};

@@ -91,7 +91,8 @@ void check_cached(Trial& trial, const CacheCase& step, DType cache_type, const F
   const Operand& sequences = index_input(trial, step.sequences);
   const Operand& positions = index_input(trial, step.positions);
   const Operand& ancestry = trial.input(draw_ancestry(trial.random, step), {i32});
-  const Operand& cache = trial.input(draw_cache(trial.random, step), {cache_type});
+  const Operand& cache =
+      trial.input(draw_cache(trial.random, step), {cache_type, formats.out.layout});
   const Operand& out = trial.output({rows, step.heads, kHeadSize}, formats.out);
   Array stored(cache.shape, cache.values);
   for (int64_t r = 0; r < rows; ++r) {
@@ -125,6 +126,7 @@ void add_cached_cases(Table& table) {
   add_cached(table, beams, {{bf16}, {bf16}});
   add_cached(table, {"no rows", 1, 4, 1, {}, {}});
   add_cached(table, {"the first token", 1, 1, 1, {0}, {0}});
+  add_cached(table, {"one row with a past", 1, 75, 2, {0}, {70}});
   add_cached(table, {"two prompts at once", 2, 8, 3, {1, 1, 1, 1, 0, 0}, {0, 1, 2, 3, 6, 7}});
   add_cached(table, {"indices out of range", 2, 5, 2, {0, 2, -1, 1, 0}, {5, 1, 1, 4, -1}});
   add_cached(
@@ -278,7 +280,7 @@ void add_memory_cases(Table& table) {
   for (const int64_t keys : {1, 2, 15, 16, 17, 63, 64, 65, 127, 129, 258}) {
     add_memory(table, {1, {keys}, {0, 0}});
   }
-  for (const int rows : {0, 1, 3, 4, 5, 6, 7, 9, 13, 70}) {
+  for (const int rows : {0, 1, 3, 4, 5, 6, 7, 9, 13, 70, 261}) {
     add_memory(table, {1, {35}, std::vector<int64_t>(rows, 0)});
   }
   add_memory(table, {2, {5, 0, 18}, {2, 2, 0, 1, 3, -1, 2}});  // Empty, and out of range.
@@ -289,6 +291,8 @@ void add_memory_cases(Table& table) {
     add_memory(table, {1, {1500}, {0, 0, 0}, {}, gain});
   }
   add_memory(table, {6, {301, 1500}, {1, 1, 1, 1, 1, 0, 0, 1}});
+  // So many heads that a GPU does not split their keys.
+  add_memory(table, {256, {300, 257, 20, 129}, {0, 1, 2, 3}});
 }
 
 }  // namespace

@@ -64,7 +64,8 @@ Array rounding_edges() {
 }
 
 void add_maps(Table& table, const Map& map) {
-  for (const int64_t count : {0, 1, 3, 7, 8, 9, 15, 16, 17, 63, 65, 255, 257, 1025, 100'003}) {
+  for (const int64_t count :
+       {0, 1, 3, 7, 8, 9, 15, 16, 17, 63, 65, 255, 257, 1025, 4100, 100'003}) {
     add_map(table, map, {count});
   }
   for (const Shape& shape : {Shape{}, {3, 0, 2}, {2, 1, 2, 1, 2, 3, 1, 2}, {1500, 1536}}) {

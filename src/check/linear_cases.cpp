@@ -140,6 +140,27 @@ void check_batching(Trial& trial, const LinearCase& linear) {
   });
 }
 
+/// Aligned rows of f16, as a GPU's tensor cores take them.
+void add_aligned(Table& table, Precision precision) {
+  const Formats halves = {{f16}, {f16}};
+  for (const int64_t rows : {1, 5, 8, 9, 17, 32, 33}) {
+    add_linear(table, {precision, rows, 32, 24, {true}, halves});
+    add_linear(table, {precision, rows, 96, 19, {}, {{f16}, {f32}}});
+  }
+  for (const EpilogueCase& epilogue : epilogue_cases()) {
+    for (const int64_t rows : {3, 35})
+      add_linear(table, {precision, rows, 64, 16, epilogue, halves});
+    add_linear(table, {precision, 35, 40, 16, epilogue, {{f16, padded}, {f32}}});
+    add_linear(table, {precision, 35, 40, 16, epilogue, {{f32}, {f16, padded}}});
+  }
+  for (const int64_t inputs : {1280, 1312, 2592}) {
+    add_linear(table, {precision, 19, inputs, 17, {}, halves});
+  }
+  for (const int64_t rows : {1, 20, 64, 1500}) {
+    add_linear(table, {precision, rows, 1280, rows < 100 ? 3840 : 384, {true}, halves});
+  }
+}
+
 void add_precision(Table& table, Precision precision) {
   for (const int64_t rows : {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 17, 31, 33, 65, 97, 193}) {
     add_linear(table, {precision, rows, 70, 35});
@@ -167,6 +188,7 @@ void add_precision(Table& table, Precision precision) {
   add_linear(table, {precision, 2, 64, 51865});
   for (const int64_t width : {64, 128, 200, 1536}) add_contrived(table, precision, width);
   add_special_rows(table, precision);
+  add_aligned(table, precision);
   for (const LinearCase& linear : {LinearCase{precision, 10, 70, 19}, {precision, 120, 1100, 50}}) {
     table.add("linear",
               fmt::format("{} {} rows alike in any batch", name_of(precision), linear.rows),

@@ -104,6 +104,7 @@ void add_rule_cases(Table& table) {
       add_rules(table, vocabulary, {.timestamps = 1, .max_initial_timestamp = limit}, -1);
     }
   }
+  add_rules(table, {4200, {220, 1900, 1999, 2000}}, usual, -0.01);
   add_rules(table, {51865, {220, 50257, 50363, 50364}}, usual, 0.5);
 }
 
@@ -153,8 +154,9 @@ void check_top_k(Trial& trial, const Shape& shape, int64_t k) {
 
 void add_top_k_cases(Table& table) {
   const std::vector<std::pair<Shape, int64_t>> cases = {
-      {{0, 9}, 1},   {{1, 1}, 1},   {{7, 7}, 7},    {{7, 16}, 2},    {{7, 17}, 1},   {{7, 65}, 33},
-      {{7, 255}, 1}, {{7, 257}, 3}, {{9, 1025}, 6}, {{7, 51865}, 1}, {{5, 51866}, 6}};
+      {{0, 9}, 1},    {{1, 1}, 1},     {{7, 7}, 7},    {{7, 16}, 2},   {{7, 17}, 1},
+      {{7, 65}, 33},  {{7, 255}, 1},   {{7, 257}, 3},  {{9, 1025}, 6}, {{1, 2050}, 5},
+      {{7, 4100}, 3}, {{7, 51865}, 1}, {{5, 51866}, 6}};
   for (const auto& [shape, k] : cases) {
     table.add("top_k", fmt::format("{} of {}", k, to_string(shape)), shape.count() * (10 + k),
               [shape = shape, k = k](Trial& trial) { check_top_k(trial, shape, k); });

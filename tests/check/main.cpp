@@ -2,12 +2,13 @@
 // and for work on one kernel.
 //
 //   operator_check [--device D] [--isa NAME] [--threads N] [--small | --medium]
-//                  [--most-per-operator N] [PART OF A NAME]
+//                  [--most-per-operator N] [--no-fast-paths] [PART OF A NAME]
 #include <iostream>
 #include <string>
 
 #include "backends/devices.h"
 #include "check/check.h"
+#include "core/backend.h"
 #include "melisma/error.h"
 
 int main(int argc, char** argv) try {
@@ -15,6 +16,7 @@ int main(int argc, char** argv) try {
   std::string name = "cpu";
   DeviceOptions device_options;
   check::CheckOptions options;
+  bool has_fast_paths = true;
   for (int i = 1; i < argc; ++i) {
     const std::string word = argv[i];
     const bool has_value = i + 1 < argc;
@@ -26,6 +28,8 @@ int main(int argc, char** argv) try {
       device_options.threads = std::stoi(argv[++i]);
     } else if (word == "--most-per-operator" && has_value) {
       options.most_per_operator = std::stoi(argv[++i]);
+    } else if (word == "--no-fast-paths") {
+      has_fast_paths = false;
     } else if (word == "--small" || word == "--medium") {
       options.largest = word == "--small" ? check::Size::small : check::Size::medium;
     } else {
@@ -33,6 +37,9 @@ int main(int argc, char** argv) try {
     }
   }
   const Device device = open_unchecked(name, device_options);
+  for (const FastPathState& path : device.backend().fast_paths()) {
+    device.backend().enable_fast_path(path.name, has_fast_paths);
+  }
   // To the library an instruction set is only a cap, and a slower one must not pass in its name.
   const std::string& isa = device_options.cpu_isa;
   if (!isa.empty() && device.info().description.find(", " + isa + ",") == std::string::npos) {
