@@ -1,6 +1,6 @@
 # Whole transcriptions on the GPU back ends, in the settings that tests/gpu gives its own tests.
 
-add_executable(on_device_tests random_model_test.cpp)
+add_executable(on_device_tests emulator_test.cpp random_model_test.cpp)
 if(opencl IN_LIST gpu_drivers)
   target_sources(on_device_tests PRIVATE opencl_test.cpp)
 endif()
@@ -18,7 +18,7 @@ function(melisma_transcription_tests name device filter)
 endfunction()
 
 if(opencl IN_LIST gpu_drivers AND POCL_ICD)
-  melisma_transcription_tests(pocl opencl -Speech*
+  melisma_transcription_tests(pocl opencl -Speech*:Emulator.*
     OCL_ICD_VENDORS=${POCL_ICD} POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache)
 endif()
 if(TARGET emulated_cuda)

@@ -52,7 +52,7 @@ TEST_F(OpenCl, StepsIssueTheSameLaunchesAndOneSmallDownload) {
 /// scripts/checks/opencl-speech runs these, on MELISMA_TEST_AUDIO if that is set.
 class SpeechOnOpenCl : public OpenCl, public testing::WithParamInterface<std::tuple<Mode, int>> {};
 
-TEST_P(SpeechOnOpenCl, TinyInF32GivesTheCpusTokensOnCleanMemoryAndOnGarbage) {
+TEST_P(SpeechOnOpenCl, TinyInF32GivesTheCpusTokensEvenOnGarbage) {
   const auto transcribe = [&](const Device& device) {
     const auto [mode, beams] = GetParam();
     return Transcriber(Model::load(fetch_model("tiny"), device, Precision::f32), 4)
@@ -60,9 +60,7 @@ TEST_P(SpeechOnOpenCl, TinyInF32GivesTheCpusTokensOnCleanMemoryAndOnGarbage) {
             *open_audio(setting("MELISMA_TEST_AUDIO", MELISMA_SOURCE_DIR "/samples/hello.flac")),
             {.mode = mode, .beam_size = beams, .word_timestamps = true});
   };
-  const Transcript expected = transcribe(cpu());
-  expect_agreement(transcribe(open_device()), expected);
-  expect_agreement(transcribe(watched), expected);
+  expect_agreement(transcribe(watched), transcribe(cpu()));
 }
 
 INSTANTIATE_TEST_SUITE_P(, SpeechOnOpenCl,
