@@ -14,7 +14,7 @@ using ops::Precision;
 #include "backends/cuda/constants.h"
 
 #define MELISMA_DECLARE_KERNEL(family, name, Params) \
-  constexpr Kernel<Params> name{{"cuda/" #family, #name}};
+  inline constexpr Kernel<Params> name{{"cuda/" #family, #name}};
 MELISMA_CUDA_KERNELS(MELISMA_DECLARE_KERNEL)
 #undef MELISMA_DECLARE_KERNEL
 
