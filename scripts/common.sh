@@ -7,7 +7,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 if command -v ccache >/dev/null; then
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache
-  export CCACHE_BASEDIR=$PWD  # Copies of the tree below this one, as pip makes, then hit too.
+  # So that pip's builds hit too: they are in copies below this folder, and would call it g++.
+  export CCACHE_BASEDIR=$PWD CXX=${CXX:-c++}
 fi
 
 say() {
