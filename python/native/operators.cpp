@@ -212,7 +212,7 @@ Tensor to_decibels(In x, float multiplier, std::optional<float> reference, float
 }  // namespace
 
 void bind_operators(nb::module_& module) {
-  nb::class_<ops::PackedWeights>(module, "PackedWeights");
+  const nb::class_<ops::PackedWeights> opaque_weights(module, "PackedWeights");
 
   const auto define = [&](const char* name, auto function) {
     module.def(name, function, nb::call_guard<ReleasedGil>());

@@ -51,7 +51,7 @@ class Reader {
   }
 
   void finish() const {
-    if (rest_.size() == 0) return;
+    if (rest_.empty()) return;
     reject(fmt::format("unknown option {}: see help(melisma.Options)",
                        nb::repr(rest_.keys()[0]).c_str()));
   }
