@@ -13,7 +13,11 @@ import transformers
 
 TOKENS = 100
 # Mels, width, encoder layers and decoder layers.
-SHAPES = {"large-v3": (128, 1280, 32, 32), "turbo": (128, 1280, 32, 4), "miniature": (80, 128, 2, 2)}
+SHAPES = {
+    "large-v3": (128, 1280, 32, 32),
+    "turbo": (128, 1280, 32, 4),
+    "miniature": (80, 128, 2, 2),
+}
 
 
 def best_seconds(device: torch.device, work: Callable[[], object], repeats: int) -> float:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _jobs, _native
 from .._audio import DLPackArray
+from ._cuda import finished_capsule
 
 TypeName: TypeAlias = Literal["float32", "float16", "bfloat16", "int32", "int8"]
 Input: TypeAlias = ArrayLike | DLPackArray
@@ -19,7 +20,6 @@ Result: TypeAlias = Any
 
 # DLPack's numbers.
 _CPU, _CUDA, _PINNED = 1, 2, 3
-_LEGACY_DEFAULT_STREAM = 1
 
 _opening = threading.RLock()
 
@@ -183,8 +183,8 @@ class Call:
         if isinstance(x, Tensor):
             held = x._tensor
         elif home != "cpu":
-            capsule = x.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
-            held = _native.view_of(capsule, device_called(home))
+            source = device_called(home)
+            held = _native.view_of(finished_capsule(x), source)
         elif (array := _host_array(x)) is not None:
             held = _native.view_of(_converted(array, wanted), device_called(home))
         else:
