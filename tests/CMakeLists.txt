@@ -31,6 +31,8 @@ if(NOT MELISMA_OPERATORS_ONLY)
   melisma_test(model_tests "melisma_io;melisma_test_support" model)
   melisma_test(decode_tests "melisma_check;melisma_test_support" decode)
   melisma_test(pipeline_tests "melisma_io;melisma_test_support" pipeline)
+  # Their threads wait for each other by spinning, which is slow on a shared core.
+  set_tests_properties(operator_tests pipeline_tests PROPERTIES PROCESSORS 2)
   melisma_test(io_tests "melisma_io;melisma_test_support" io)
   melisma_test(capi_tests melisma_shared capi)
 
