@@ -80,6 +80,8 @@ add_test(NAME metal_forward_cases COMMAND operator_check_on_metal --device metal
 add_test(NAME metal_reverse_cases COMMAND operator_check_on_metal --device metal --small f16)
 add_test(NAME metal_virtual_cases
   COMMAND operator_check_on_metal --device metal --small --most-per-operator 4)
+set_tests_properties(metal_forward_cases metal_reverse_cases PROPERTIES
+  FAIL_REGULAR_EXPRESSION "simdgroup_[a-z]+ +0 uses")
 set_tests_properties(metal_gpu_tests PROPERTIES ENVIRONMENT MELISMA_TEST_DEVICE=metal)
 set_tests_properties(metal_reverse_cases PROPERTIES ENVIRONMENT MELISMA_EMULATOR_ORDER=reverse)
 set_tests_properties(metal_virtual_cases PROPERTIES ENVIRONMENT MELISMA_METAL_DOUBLE=virtual)

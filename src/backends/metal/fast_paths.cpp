@@ -9,11 +9,8 @@ namespace {
 constexpr gpu::Kernel<gpu::MatmulParams> kLinear{{"metal/products", "simdgroup_linear"}};
 constexpr gpu::Kernel<gpu::AttentionParams> kAttention{{"metal/attention", "simdgroup_attention"}};
 
-/// Up to here reading the weights is all the work, which the portable kernel does well.
-constexpr int64_t kMostStreamedRows = 16;
-
 bool suits(const ops::PackedWeights& weights, int64_t rows) {
-  return weights.precision == ops::Precision::f16 && rows > kMostStreamedRows;
+  return weights.precision == ops::Precision::f16 && rows > gpu::kMostNarrowRows;
 }
 
 void multiply(gpu::Queue& queue, const calls::Linear& call) {
