@@ -10,7 +10,8 @@ namespace {
 using RowWords = std::array<int32_t, ops::kSearchRowWords>;
 
 void ban(std::span<double> logits, int64_t begin, int64_t end) {
-  for (int64_t id = begin; id < std::min(end, std::ssize(logits)); ++id) logits[id] = -kInfinity;
+  for (int64_t id = begin; id < std::min<int64_t>(end, std::ssize(logits)); ++id)
+    logits[id] = -kInfinity;
 }
 
 void apply_timestamp_rules(std::span<double> logits, const Hypothesis& hypothesis,

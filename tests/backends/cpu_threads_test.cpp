@@ -77,6 +77,7 @@ TEST(CpuDevice, ServesSeveralCallersAtOnce) {
       callers.push_back(
           std::async(std::launch::async, [&, caller] { results[caller] = work(caller); }));
     }
+    for (std::future<void>& caller : callers) caller.get();
   }
   for (int caller = 0; caller < 4; ++caller) EXPECT_TRUE(results[caller] == work(caller));
 }

@@ -3,8 +3,8 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <future>
 #include <numeric>
-#include <thread>
 
 #include "backends/devices.h"
 #include "core/backend.h"
@@ -138,15 +138,16 @@ TEST_F(Gpu, RefusesATensorOfAnotherDevice) {
 
 /// to_decibels passes its maximum from one launch to the next in memory that all callers share.
 TEST_F(Gpu, ThreadsShareADevice) {
-  std::vector<std::jthread> threads;
+  std::vector<std::future<void>> threads;
   for (const float peak : {1e1F, 1e2F, 1e3F, 1e4F}) {
-    threads.emplace_back([this, peak] {
+    threads.push_back(std::async(std::launch::async, [this, peak] {
       const Tensor x = Tensor::from(device, {2}, std::vector<float>{1, peak});
       const Tensor out = Tensor::empty(device, {100, 2});
       for (int row = 0; row < out.extent(0); ++row) ops::to_decibels(x, out.select(0, row));
       EXPECT_THAT(out.select(1, 0).to_floats(), Each(FloatNear(-10 * std::log10(peak), 1e-4F)));
-    });
+    }));
   }
+  for (std::future<void>& thread : threads) thread.get();
 }
 
 }  // namespace
