@@ -25,6 +25,8 @@ constexpr float kInt8 = 4e-2F;
 void elementwise(Operands& make) {
   const Tensor x = make.input({9, kWidth}, DType::f16, -4, 4);
   ops::add(x, make.input({kWidth}), make.output(x.shape(), DType::f16));
+  ops::add(make.input({9, 33}), make.input({3, 11}), make.output({9, 33}));
+  ops::add_n_gradient(x, std::array{make.output({kWidth})});
   ops::gelu(x, make.output(x.shape()));
   ops::tanh(x, make.output(x.shape()));
   ops::copy(x, make.output(x.shape()));
@@ -34,7 +36,10 @@ void elementwise(Operands& make) {
 
 void rows(Operands& make) {
   const Tensor x = make.input({9, 300});
-  ops::layer_norm(x, make.input({300}), make.input({300}), make.output(x.shape()));
+  for (const int64_t width : {300, 33}) {  // With wide loads, and without.
+    ops::layer_norm(x.slice(1, 0, width), make.input({width}), make.input({width}),
+                    make.output({9, width}));
+  }
   ops::softmax(x, make.output(x.shape()));
   ops::standardize_columns(x, make.output(x.shape()));
   ops::median_filter(x, 7, make.output(x.shape()));
@@ -74,6 +79,15 @@ void products(Operands& make) {
   ops::embedding(weights, make.indices({191, 2}), make.output({2, kWidth}, type));
 }
 
+void integer_products(Operands& make) {
+  std::vector<int8_t> values(size_t{24} * 24);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<int8_t>(i * 37 % 255 - 127);
+  const Tensor square = Tensor::empty(make.device(), {24, 24}, DType::i8);
+  square.upload(std::as_bytes(std::span(values)));
+  ops::matmul(square, square,
+              make.result(make.indices(std::vector<int32_t>(values.size())).reshape({24, 24})));
+}
+
 void convolutions(Operands& make) {
   const auto as_signal = [](const Tensor& rows) { return rows.transpose(0, 1).unsqueeze(0); };
   const auto weights = [&](int64_t channels) {
@@ -83,6 +97,7 @@ void convolutions(Operands& make) {
   const Tensor hidden = as_signal(make.output({70, kHeadSize}, DType::f16));
   const Tensor stream = as_signal(make.result(make.input({35, kHeadSize}, DType::f16)));
   const Tensor mel = as_signal(make.input({70, 80}));
+  ops::im2col(mel, 3, make.output({1, 68, 240}));
   ops::conv1d(mel, weights(80), hidden, {.padding = 1}, {bias, ops::Activation::gelu});
   ops::conv1d(hidden, weights(kHeadSize), stream, {.stride = 2, .padding = 1},
               {bias, ops::Activation::gelu, stream});
@@ -120,8 +135,8 @@ void decoder_attention(Operands& make) {
 }
 
 void search(Operands& make) {
-  constexpr int64_t kVocabulary = 1024;
-  constexpr ops::RuleTokens kTokens = {20, 900, 910, 1000};
+  constexpr int64_t kVocabulary = 4160;  // Several groups share a row.
+  constexpr ops::RuleTokens kTokens = {20, 4000, 4010, 4100};
   std::array<ops::SearchRow, 3> host = {};
   // So hot that the draw is not the best token.
   host[0] = {.sequence = 0, .temperature = 5, .seed = 7};
@@ -168,6 +183,7 @@ constexpr std::array kExercises = {
     Exercise{"f32 products", products<Precision::f32>, kF32, true},
     Exercise{"f16 products", products<Precision::f16>, kF16, true},
     Exercise{"int8 products", products<Precision::int8>, kInt8, true},
+    Exercise{"integer products", integer_products, 0},
     Exercise{"convolutions", convolutions, kF16, true},
     Exercise{"attention", attention, kF16, true},
     Exercise{"the decoder's attention", decoder_attention, kF16, true},

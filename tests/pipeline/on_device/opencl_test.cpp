@@ -1,4 +1,7 @@
 // What needs whole windows, for which only a real compiler's kernels are fast enough.
+#include <set>
+
+#include "backends/first_use.h"
 #include "backends/gpu/gpu_backend.h"
 #include "backends/opencl/opencl_driver.h"
 #include "melisma/decoding_ops.h"
@@ -20,6 +23,17 @@ class OpenCl : public testing::Test {
 TEST_F(OpenCl, OnACpuIsNeverTheAutomaticChoice) {
   if (opencl::count_gpus() > 0) GTEST_SKIP() << "this machine has a real OpenCL GPU";
   EXPECT_THAT(Device::open().info().name, testing::Not(testing::StartsWith("opencl")));
+}
+
+TEST_F(OpenCl, TheCheckAtFirstUseLaunchesEveryKernel) {
+  check_first_use(watched, {});
+  std::set<std::string> left = {
+#define MELISMA_NAME(family, name, Params) #name,
+      MELISMA_GPU_KERNELS(MELISMA_NAME)
+#undef MELISMA_NAME
+  };
+  for (const Event& event : driver->log()) left.erase(event.what);
+  EXPECT_THAT(left, testing::ElementsAre("probe_reading"));  // It has no result.
 }
 
 TEST_F(OpenCl, StepsIssueTheSameLaunchesAndOneSmallDownload) {
