@@ -1,6 +1,8 @@
 """A thousand calls of every kind on one model. scripts/checks/python-memory runs it."""
 
 import contextlib
+import ctypes
+import gc
 import io
 import itertools
 import os
@@ -21,6 +23,9 @@ MAX_GROWTH_MB = 3
 
 def usage():
     """Resident megabytes, threads, open files, and the blocks of Python's allocator."""
+    gc.collect()
+    sys._clear_type_cache()  # It keeps up to 4096 of the names that were looked up.
+    ctypes.CDLL(None).malloc_trim(0)
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     counts = (len(os.listdir(f"/proc/self/{kind}")) for kind in ("task", "fd"))
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, *counts, sys.getallocatedblocks()
