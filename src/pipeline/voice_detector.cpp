@@ -102,7 +102,7 @@ VoiceDetector::~VoiceDetector() = default;
 
 void VoiceDetector::push(std::span<const float> samples, std::vector<float>& probabilities) {
   while (!samples.empty()) {
-    const auto part = samples.first(std::min(samples.size(), kSeen - pending_.size()));
+    const auto part = samples.first(std::min<size_t>(samples.size(), kSeen - pending_.size()));
     samples = samples.subspan(part.size());
     pending_.insert(pending_.end(), part.begin(), part.end());
     if (pending_.size() == kSeen) {
