@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+# All that the sanitizers run.
+add_custom_target(test_programs)
+
 # A GoogleTest program from the .cpp files of some folders, linked against `library`.
 function(melisma_test name library)
   melisma_sources(sources ${ARGN})
@@ -12,6 +15,7 @@ function(melisma_test name library)
   target_compile_options(${name} PRIVATE -O0)  # Compiles three times as fast.
   target_link_libraries(${name} PRIVATE ${library} melisma_private GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  add_dependencies(test_programs ${name})
 endfunction()
 
 melisma_test(operator_tests melisma_check core backends ops)
