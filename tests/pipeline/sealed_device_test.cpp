@@ -16,7 +16,9 @@ namespace {
 class SealedBackend final : public Backend {
  public:
   explicit SealedBackend(bool is_host) : is_host_(is_host) {
+#ifdef MADV_HUGEPAGE
     madvise(arena_, kArenaBytes, MADV_HUGEPAGE);  // Far fewer pages to protect.
+#endif
   }
   ~SealedBackend() override { munmap(arena_, kArenaBytes); }
 
