@@ -1,4 +1,4 @@
-// What the CPU back end asks of the operating system.
+// What the back ends ask of the operating system.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,8 @@ void ask_for_huge_pages(void* start, size_t size);
 int usable_cores();
 std::string processor_name();
 bool has_arm_dot_product();
+/// False only if the system shows no GPU, which it can tell without loading a driver.
+bool may_have_gpu();
 
 /// Linux only. The tightest quota, in cores and rounded up, of the process's cgroups (version 1 or
 /// 2) and their ancestors, as the files under `root` tell it.

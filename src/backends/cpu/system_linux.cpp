@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <thread>
 
@@ -76,6 +77,12 @@ bool has_arm_dot_product() {
 #else
   return false;
 #endif
+}
+
+bool may_have_gpu() {
+  constexpr std::array kNodes = {"/dev/dri", "/dev/nvidiactl", "/dev/dxg", "/dev/mali0",
+                                 "/dev/kgsl-3d0"};
+  return std::ranges::any_of(kNodes, [](const char* node) { return access(node, F_OK) == 0; });
 }
 
 }  // namespace melisma::cpu

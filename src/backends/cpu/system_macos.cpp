@@ -35,4 +35,6 @@ std::string processor_name() {
 
 bool has_arm_dot_product() { return setting<int>("hw.optional.arm.FEAT_DotProd") != 0; }
 
+bool may_have_gpu() { return true; }
+
 }  // namespace melisma::cpu

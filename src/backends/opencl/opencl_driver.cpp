@@ -4,10 +4,12 @@
 #include <CL/cl.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <string>
 #include <utility>
 
+#include "backends/cpu/system.h"
 #include "backends/gpu/shared_library.h"
 #include "core/backend.h"
 #include "core/fail.h"
@@ -240,7 +242,11 @@ std::vector<DeviceInfo> devices() {
   return infos;
 }
 
-int count_gpus() { return static_cast<int>(std::ranges::count_if(device_ids(), is_gpu)); }
+int count_gpus() {
+  // Asking loads every platform, and a CPU's brings a whole compiler: 35 ms and 50 MB for PoCL.
+  if (!cpu::may_have_gpu() && std::getenv("OCL_ICD_VENDORS") == nullptr) return 0;
+  return static_cast<int>(std::ranges::count_if(device_ids(), is_gpu));
+}
 
 std::unique_ptr<gpu::Driver> make_driver(int index) {
   return std::make_unique<OpenClDriver>(index);
