@@ -4,12 +4,17 @@ find_package(PkgConfig REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+if(APPLE)  # Homebrew keeps ICU out of the usual folders.
+  list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/icu4c /usr/local/opt/icu4c)
+endif()
+pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc icu-i18n)
 
-melisma_sources(sources src/model src/decode src/pipeline)
+melisma_sources(sources src/text src/model src/decode src/pipeline)
 add_library(melisma_engine STATIC ${sources})
 target_link_libraries(melisma_engine
   PUBLIC melisma_ops
-  PRIVATE melisma_private nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::PCRE2)
+  PRIVATE melisma_private nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::PCRE2
+          PkgConfig::ICU)
 
 set(MELISMA_SILERO_WEIGHTS "" CACHE FILEPATH "silero_vad_16k.safetensors, if pip is not to fetch it")
 set(silero ${PROJECT_BINARY_DIR}/silero_vad_16k.safetensors)
@@ -28,4 +33,5 @@ melisma_sources(sources src/io src/io/audio src/io/hub)
 add_library(melisma_io STATIC ${sources})
 target_link_libraries(melisma_io
   PUBLIC melisma_engine
-  PRIVATE melisma_private nlohmann_json::nlohmann_json PkgConfig::FFMPEG CURL::libcurl OpenSSL::Crypto)
+  PRIVATE melisma_private nlohmann_json::nlohmann_json PkgConfig::FFMPEG CURL::libcurl OpenSSL::Crypto
+          PkgConfig::ICU)

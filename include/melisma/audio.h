@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "melisma/error.h"
 
@@ -13,25 +16,85 @@ namespace melisma {
 
 inline constexpr int kSampleRate = 16000;
 
-/// Mono samples at kSampleRate, nominally within [-1, 1], read once from start to end.
+/// The part of a file that some audio came from, where parts are heard apart. Both count from 0.
+struct AudioOrigin {
+  std::optional<int> track = {};    ///< Among the audio tracks; set only if several are read.
+  std::optional<int> channel = {};  ///< Unset for a mix. In stereo, 0 is the left.
+
+  bool operator==(const AudioOrigin&) const = default;
+};
+
+/// Up to a few seconds of mono samples at kSampleRate.
+struct AudioBlock {
+  AudioOrigin origin = {};
+  int64_t start = 0;  ///< In samples, on the clock that a player shows.
+  std::vector<float> samples = {};
+
+  int64_t end() const { return start + std::ssize(samples); }
+};
+
+enum class Fidelity {
+  exact,      ///< A file's samples are neither rounded nor clipped.
+  reference,  ///< At ordinary levels they are 16-bit, as openai/whisper hears them.
+};
+
+/// Mono samples at kSampleRate, nominally within [-1, 1], read once from start to end by either
+/// `read` or `read_block`. A source of your own needs only `read`.
 class AudioSource {
  public:
   virtual ~AudioSource() = default;
 
   /// Fills `samples` and returns their number, which is less than asked for only at the end.
+  /// Channels are mixed, and holes in the audio are zeros.
   virtual size_t read(std::span<float> samples) = 0;
+
+  /// The next block, or false at the end. No block starts before the one before it, and those of
+  /// one origin never overlap. Where an origin has no block, it is silent. The audio lasts until
+  /// the latest end of a block, which may be an empty one.
+  virtual bool read_block(AudioBlock& block, Fidelity /*fidelity*/) {
+    if (ended_) return false;
+    block.origin = {};
+    block.start = position_;
+    block.samples.resize(kBlockSamples);
+    block.samples.resize(std::min(read(block.samples), kBlockSamples));
+    ended_ = block.samples.size() < kBlockSamples;
+    position_ = block.end();
+    return true;
+  }
+
   /// An estimate in seconds, for showing progress, where there is one.
   virtual std::optional<double> expected_duration() const { return {}; }
+
+ private:
+  static constexpr size_t kBlockSamples = 40960;
+
+  int64_t position_ = 0;
+  bool ended_ = false;
+};
+
+enum class Channels {
+  automatic,  ///< Apart where they carry different speech, as in a call; otherwise together.
+  mix,
+  split,
+};
+
+/// What to listen to in a file; see docs/audio.md.
+struct AudioOptions {
+  /// A number from 0, a language, or `all`. Empty is the default track, unless that is silent.
+  std::string track = {};
+  Channels channels = Channels::automatic;
 };
 
 /// Opens any audio or video that FFmpeg reads, from a file, a pipe or, as `-`, standard input.
 /// Damage part-way through is reported to `warn`, and what can be read is still given.
 std::unique_ptr<AudioSource> open_audio(const std::filesystem::path& path,
-                                        const WarningHandler& warn = {});
+                                        const WarningHandler& warn = {},
+                                        const AudioOptions& options = {});
 
 /// The same for a file's bytes, which must outlive the source. `name` starts each message, and is
 /// never opened. Whatever the bytes hold, nothing else is read: no file and no URL.
 std::unique_ptr<AudioSource> open_audio(std::span<const std::byte> bytes, const std::string& name,
-                                        const WarningHandler& warn = {});
+                                        const WarningHandler& warn = {},
+                                        const AudioOptions& options = {});
 
 }  // namespace melisma

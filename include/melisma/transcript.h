@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,11 +31,17 @@ struct Segment {
   double avg_logprob = 0;
   double compression_ratio = 0;
   double no_speech_prob = 0;
+
+  std::string language = {};  ///< Of the speech; a code, such as `en`.
+  // Set where a file's tracks or channels were heard apart; see AudioOrigin. Segments are in the
+  // order of their starts, and only those that differ in these may overlap.
+  std::optional<int> track = {};
+  std::optional<int> channel = {};
 };
 
 struct Transcript {
   std::string text;
-  std::string language;             ///< A code, such as `en`.
+  std::string language;             ///< The commonest of the segments'.
   double language_probability = 1;  ///< 1 unless the language was detected.
   double duration = 0;
   bool has_words = false;  ///< Whether word times were asked for.

@@ -112,12 +112,14 @@ class FileAudio final : public AudioSource {
 }  // namespace melisma::io
 
 std::unique_ptr<melisma::AudioSource> melisma::open_audio(const std::filesystem::path& path,
-                                                          const WarningHandler& warn) {
+                                                          const WarningHandler& warn,
+                                                          const AudioOptions& /*options*/) {
   return std::make_unique<io::FileAudio>(io::InputFile(path), warn);
 }
 
 std::unique_ptr<melisma::AudioSource> melisma::open_audio(std::span<const std::byte> bytes,
                                                           const std::string& name,
-                                                          const WarningHandler& warn) {
+                                                          const WarningHandler& warn,
+                                                          const AudioOptions& /*options*/) {
   return std::make_unique<io::FileAudio>(io::InputFile(bytes, name), warn);
 }
