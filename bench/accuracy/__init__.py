@@ -1,0 +1,1 @@
+"""The accuracy gate, which scripts/accuracy runs; see docs/development.md."""
