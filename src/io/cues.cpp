@@ -1,8 +1,10 @@
 #include "io/cues.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "io/transcript_text.h"
+#include "melisma/audio.h"
 
 namespace melisma {
 namespace {
@@ -19,6 +21,8 @@ struct PlacedWord {
 
 using Subtitle = std::vector<PlacedWord>;
 
+AudioOrigin origin_of(const Segment& segment) { return {segment.track, segment.channel}; }
+
 // Deals words into lines and lines into subtitles, as openai/whisper does.
 void lay_out(const Transcript& transcript, const WriterOptions& options,
              const std::function<void(const Subtitle&)>& emit) {
@@ -30,14 +34,17 @@ void lay_out(const Transcript& transcript, const WriterOptions& options,
   int64_t line_length = 0;
   int lines = 1;
   double previous_start = 0;
+  AudioOrigin previous_origin;
   for (const Segment& segment : transcript.segments) {
     for (size_t index = 0; index < segment.words.size(); ++index) {
       const Word& word = segment.words[index];
       PlacedWord placed{to_milliseconds(word.start), to_milliseconds(word.end),
                         on_one_line(word.text)};
       const bool must_end =
-          fill_across_segments ? word.start - previous_start > kLongPause : index % group == 0;
+          origin_of(segment) != previous_origin ||
+          (fill_across_segments ? word.start - previous_start > kLongPause : index % group == 0);
       previous_start = word.start;
+      previous_origin = origin_of(segment);
 
       if (must_end || line_length == 0 || line_length + count_code_points(placed.text) > width) {
         const bool full = options.max_line_count > 0 && lines >= options.max_line_count;
@@ -87,6 +94,17 @@ void highlight(const Subtitle& subtitle, AppendText append,
   }
 }
 
+void make_cues_from_words(const Transcript& transcript, const WriterOptions& options,
+                          AppendText append, const std::function<void(const Cue&)>& emit) {
+  lay_out(transcript, options, [&](const Subtitle& subtitle) {
+    if (options.highlight_words) {
+      highlight(subtitle, append, emit);
+    } else {
+      emit({subtitle.front().start, subtitle.back().end, render(subtitle, append)});
+    }
+  });
+}
+
 }  // namespace
 
 void make_cues(const Transcript& transcript, const WriterOptions& options, AppendText append,
@@ -99,13 +117,15 @@ void make_cues(const Transcript& transcript, const WriterOptions& options, Appen
     }
     return;
   }
-  lay_out(transcript, options, [&](const Subtitle& subtitle) {
-    if (options.highlight_words) {
-      highlight(subtitle, append, emit);
-    } else {
-      emit({subtitle.front().start, subtitle.back().end, render(subtitle, append)});
-    }
-  });
+  const auto is_mix = [](const Segment& segment) { return origin_of(segment) == AudioOrigin{}; };
+  if (std::ranges::all_of(transcript.segments, is_mix)) {
+    return make_cues_from_words(transcript, options, append, emit);
+  }
+  // The later cues of a long segment may start after the first of another channel's.
+  std::vector<Cue> cues;
+  make_cues_from_words(transcript, options, append, [&](const Cue& cue) { cues.push_back(cue); });
+  std::ranges::stable_sort(cues, {}, &Cue::start);
+  for (const Cue& cue : cues) emit(cue);
 }
 
 }  // namespace melisma

@@ -20,6 +20,7 @@ struct Cue {
 using AppendText = void (*)(std::string& out, std::string_view text);
 
 /// Gives `emit` the subtitles in order: one for each segment, or words laid out as `options` say.
+/// None holds words of two channels or tracks, so those of different ones may overlap.
 void make_cues(const Transcript& transcript, const WriterOptions& options, AppendText append,
                const std::function<void(const Cue&)>& emit);
 

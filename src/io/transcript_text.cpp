@@ -76,6 +76,15 @@ void append_tsv_field(std::string& out, std::string_view text) {
   for (const char byte : text) out += byte == '\t' ? ' ' : byte;
 }
 
+std::vector<std::string> spoken_languages(const Transcript& transcript) {
+  std::vector<std::string> codes = {transcript.language};
+  for (const Segment& segment : transcript.segments) {
+    const std::string& code = segment.language;
+    if (!code.empty() && std::ranges::count(codes, code) == 0) codes.push_back(code);
+  }
+  return codes;
+}
+
 int64_t to_milliseconds(double seconds) { return std::llrint(seconds * 1000); }
 
 std::string format_time(int64_t milliseconds, char decimal_mark) {

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/strip.h"
+#include "melisma/transcript.h"
 
 // Speech and times as the pieces of a line. Text is UTF-8.
 namespace melisma {
@@ -23,6 +25,9 @@ std::string tidy(std::string_view text);
 void append_vtt_text(std::string& out, std::string_view text);
 void append_srt_text(std::string& out, std::string_view text);
 void append_tsv_field(std::string& out, std::string_view text);
+
+/// The codes of the languages that are spoken: the transcript's, then the others as they come.
+std::vector<std::string> spoken_languages(const Transcript& transcript);
 
 /// To the nearest, ties to even.
 int64_t to_milliseconds(double seconds);

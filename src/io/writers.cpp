@@ -91,6 +91,9 @@ void write_json(const Transcript& transcript, const WriterOptions& options, cons
         R"(, "temperature": {}, "avg_logprob": {}, "compression_ratio": {}, "no_speech_prob": {})",
         json(segment.temperature), json(segment.avg_logprob), json(segment.compression_ratio),
         json(segment.no_speech_prob)));
+    if (!segment.language.empty()) sink(R"(, "language": )" + json(segment.language));
+    if (segment.track) sink(R"(, "track": )" + json(*segment.track));
+    if (segment.channel) sink(R"(, "channel": )" + json(*segment.channel));
     if (transcript.has_words) sink(R"(, "words": )" + json(segment.words));
     if (options.token_logprobs) sink(R"(, "token_logprobs": )" + json(segment.token_logprobs));
     sink("}");

@@ -57,6 +57,40 @@ std::string cue(Format format, const std::string& text) {
          text + "\n\n";
 }
 
+// The right channel speaks in the middle of the left one's sentence.
+Transcript overlapping_call() {
+  Transcript transcript;
+  transcript.has_words = true;
+  transcript.segments.resize(2);
+  transcript.segments[0].words = {{" One", 0, 1}, {" two", 1, 2}, {" three", 2, 3}};
+  transcript.segments[0].channel = 0;
+  transcript.segments[1].words = {{" Yes", 0.5, 1.5}};
+  transcript.segments[1].channel = 1;
+  return transcript;
+}
+
+TEST(Writers, KeepEachCueToOneChannelAndAllInOrder) {
+  EXPECT_EQ(format_transcript(overlapping_call(), Format::vtt,
+                              {.max_line_width = 10, .max_line_count = 1}),
+            "WEBVTT\n\n"
+            "00:00.000 --> 00:02.000\nOne two\n\n"
+            "00:00.500 --> 00:01.500\nYes\n\n"
+            "00:02.000 --> 00:03.000\nthree\n\n");
+}
+
+TEST(Writers, HighlightOverlappingTracksApart) {
+  Transcript transcript = overlapping_call();
+  for (Segment& segment : transcript.segments) std::swap(segment.track, segment.channel);
+  const WriterOptions options = {
+      .max_line_width = 40, .max_line_count = 2, .highlight_words = true};
+  EXPECT_EQ(format_transcript(transcript, Format::vtt, options),
+            "WEBVTT\n\n"
+            "00:00.000 --> 00:01.000\n<u>One</u> two three\n\n"
+            "00:00.500 --> 00:01.500\n<u>Yes</u>\n\n"
+            "00:01.000 --> 00:02.000\nOne <u>two</u> three\n\n"
+            "00:02.000 --> 00:03.000\nOne two <u>three</u>\n\n");
+}
+
 TEST(Writers, GiveTheBytesOfOpenAiWhisper) {
   const std::map<std::string, Format> formats = {
       {"txt", Format::txt}, {"vtt", Format::vtt}, {"srt", Format::srt}, {"tsv", Format::tsv}};
