@@ -12,6 +12,13 @@ namespace {
 
 std::string clock_time(double seconds) { return format_time(to_milliseconds(seconds)); }
 
+std::string origin_label(const Segment& segment) {
+  std::string label;
+  if (segment.track) label += fmt::format("[track {}] ", *segment.track);
+  if (segment.channel) label += fmt::format("[channel {}] ", *segment.channel);
+  return label;
+}
+
 }  // namespace
 
 Display::Display(Console& console, size_t jobs, bool headings)
@@ -29,8 +36,9 @@ void Display::segment(size_t job, const Segment& segment) {
   if (text.empty()) return;
   const std::lock_guard lock(mutex_);
   Pending& pending = pending_[job];
-  pending.text += fmt::format("{}[{} --> {}]  {}\n", std::exchange(pending.heading, {}),
-                              clock_time(segment.start), clock_time(segment.end), text);
+  pending.text +=
+      fmt::format("{}[{} --> {}]  {}{}\n", std::exchange(pending.heading, {}),
+                  clock_time(segment.start), clock_time(segment.end), origin_label(segment), text);
   release();
 }
 

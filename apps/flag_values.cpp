@@ -38,6 +38,10 @@ void parse_value(const std::string& text, double& value) {
   }
 }
 
+void parse_value(const std::string& text, Channels& value) {
+  value = static_cast<Channels>(parse_choice(text, {"auto", "mix", "split"}));
+}
+
 std::vector<std::string> split_list(const std::string& text) {
   std::vector<std::string> items;
   for (size_t start = 0; !text.empty() && start <= text.size();) {

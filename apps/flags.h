@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "melisma/audio.h"
+
 namespace melisma::cli {
 
 /// One command's flags. This is the only code that sees CLI11, which is slow to compile. It adds
@@ -53,6 +55,7 @@ void parse_value(const std::string& text, std::string& value);
 void parse_value(const std::string& text, int& value);
 void parse_value(const std::string& text, uint32_t& value);
 void parse_value(const std::string& text, double& value);
+void parse_value(const std::string& text, Channels& value);
 
 /// `None` is no value.
 template <class Value>

@@ -8,6 +8,7 @@
 #include "commands.h"
 #include "display.h"
 #include "interrupts.h"
+#include "io/transcript_text.h"
 #include "model/languages.h"
 #include "transcribe_flags.h"
 
@@ -29,13 +30,23 @@ std::string about(const Input& input, const std::string& message) {
   return named ? message : fmt::format("{}: {}", input.name(), message);
 }
 
-std::string describe_language(const Input& input, const Transcript& transcript) {
-  const std::optional<int> index = find_language(transcript.language);
-  if (!index || transcript.segments.empty()) return {};
+std::string language_name(const std::string& code) {
+  const std::optional<int> index = find_language(code);
+  if (!index) return code;
   std::string name(kLanguages[*index].name);
   name[0] = static_cast<char>(std::toupper(name[0]));
-  return fmt::format("{}: detected {} ({:.0f}%)", input.name(), name,
-                     100 * transcript.language_probability);
+  return name;
+}
+
+std::string describe_languages(const Input& input, const Transcript& transcript) {
+  if (transcript.segments.empty()) return {};
+  const std::vector<std::string> codes = spoken_languages(transcript);
+  std::string note = fmt::format("{}: detected {} ({:.0f}%)", input.name(), language_name(codes[0]),
+                                 100 * transcript.language_probability);
+  for (size_t index = 1; index < codes.size(); ++index) {
+    note += (index + 1 < codes.size() ? ", " : " and ") + language_name(codes[index]);
+  }
+  return note;
 }
 
 // One call of the command.
@@ -120,14 +131,15 @@ class Run {
       hooks.on_segment = [&](const Segment& segment) { display.segment(job, segment); };
     }
     try {
-      const std::unique_ptr<AudioSource> audio = open_audio(input.path, hooks.on_warning);
+      const std::unique_ptr<AudioSource> audio =
+          open_audio(input.path, hooks.on_warning, request_.audio);
       hooks.on_progress = [&, duration = audio->expected_duration()](double seconds) {
         display.progress(job, seconds, duration);
       };
       const Transcript transcript = transcriber.transcribe(*audio, request_.options, hooks);
       const auto postponed = interrupts_.postpone();
       write_results(jobs_[job], transcript, request_.output, request_.writer);
-      if (detects_language_) return describe_language(input, transcript);
+      if (detects_language_) return describe_languages(input, transcript);
     } catch (const std::exception& error) {
       if (!(cancel && *cancel)) report_failure(about(input, error.what()));
     }

@@ -72,9 +72,17 @@ void declare_engine(Flags& flags, TranscribeRequest& request) {
       });
 }
 
+void declare_audio(Flags& flags, AudioOptions& audio) {
+  flags.section("Audio");
+  flags.value_into("--audio-track TRACK", "A number from 0, a language, or all [the default one]",
+                   audio.track);
+  flags.value_into("--channels HOW", "mix, split, or auto: split if their speech differs [auto]",
+                   audio.channels);
+}
+
 void declare_speech(Flags& flags, TranscribeOptions& options) {
   flags.section("Speech");
-  flags.value("--language NAME,...", "A code or name, or several to choose from [detect]",
+  flags.value("--language NAME,...", "A code, tag or name, or several to choose from [auto]",
               [&](Text text) {
                 parse_value(text == "None" || text == "auto" ? "" : text, options.languages);
               });
@@ -250,6 +258,7 @@ std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags) {
                  request.inputs);
   declare_output(flags, request);
   declare_engine(flags, request);
+  declare_audio(flags, request.audio);
   declare_speech(flags, request.options);
   declare_words(flags, request.options, request.writer);
   declare_voice_detection(flags, request.options);

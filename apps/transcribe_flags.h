@@ -18,6 +18,7 @@ struct TranscribeRequest {
   DeviceChoice device;
   ModelChoice model;
   int batch_size = 0;
+  AudioOptions audio;
   TranscribeOptions options;
 
   OutputChoice output;

@@ -17,8 +17,9 @@ using Text = const std::string&;
 /// Of all the fields but the file. The model sees only the last 223 tokens of a prompt anyway.
 constexpr size_t kMaxTextBytes = 64 << 10;
 constexpr size_t kMaxFilenameBytes = 255;
-constexpr std::array<std::string_view, 6> kTranslationFields = {
-    "file", "model", "prompt", "response_format", "temperature", "stream"};
+constexpr std::array<std::string_view, 8> kTranslationFields = {
+    "file",        "model",  "prompt",      "response_format",
+    "temperature", "stream", "audio_track", "channels"};
 
 [[noreturn]] void reject(Text field, std::string_view cause) {
   throw ApiError(400, fmt::format("{}: {}", field, cause), field);
@@ -100,6 +101,9 @@ class OrderReader {
     order_.audio = file.value;
     const bool is_named = !file.filename.empty() && file.filename.size() <= kMaxFilenameBytes;
     order_.filename = is_named ? file.filename : "file";
+    AudioOptions& audio = order_.audio_options;
+    each("audio_track", [&](Text track) { audio.track = track; });
+    each("channels", [&](Text text) { cli::parse_value(text, audio.channels); });
   }
 
   void read_speech() {

@@ -15,6 +15,7 @@ enum class ResponseFormat { json, verbose_json, text, srt, vtt };
 struct Order {
   std::string_view audio;  ///< Within the request's body.
   std::string filename;
+  AudioOptions audio_options;
   TranscribeOptions options;
   ResponseFormat format = ResponseFormat::json;
   bool wants_segments = true;  ///< Words are wanted if the options time them.

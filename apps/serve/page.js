@@ -3,7 +3,7 @@ const $ = (id) => document.getElementById(id);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 let job; // The latest file, and the means to cancel its request.
-let words = []; // In order of time, each with its element.
+let words = []; // Each with its element.
 let recorder;
 
 function clock(seconds) {
@@ -36,7 +36,8 @@ async function* eventsOf(response) {
 }
 
 function showSegment(event) {
-  const line = make("p", { dir: "auto" });
+  const [segment] = event.segments;
+  const line = make("p", { dir: "auto", lang: segment.language });
   let rest = event.delta; // It has the spaces between the words, in scripts that use them.
   for (const word of event.words) {
     const at = Math.max(rest.indexOf(word.word), 0);
@@ -47,15 +48,18 @@ function showSegment(event) {
     words.push(word);
   }
   const row = make("div");
-  row.append(make("time", { textContent: clock(event.segments[0].start) }), line);
+  row.append(make("time", { textContent: clock(segment.start) }), line);
+  const origin = ["track", "channel"].filter((key) => key in segment).map((key) => `${key} ${segment[key]}`);
+  if (origin.length) line.before(make("span", { className: "origin", textContent: origin.join(", ") }));
   $("transcript").append(row);
-  $("status").textContent = `Transcribing… ${clock(event.segments[0].end)}`;
+  $("status").textContent = `Transcribing… ${clock(segment.end)}`;
 }
 
 function showEnd(event, file, seconds) {
-  const language = new Intl.DisplayNames("en", { type: "language" }).of(event.languages[0].code);
+  const names = new Intl.DisplayNames("en", { type: "language" });
+  const languages = event.languages.map(({ code }) => names.of(code)).join(", ");
   $("status").textContent = event.text
-    ? `${language} · ${clock(event.duration)} transcribed in ${seconds.toFixed(1)} s · click a word to hear it`
+    ? `${languages} · ${clock(event.duration)} transcribed in ${seconds.toFixed(1)} s · click a word to hear it`
     : "No speech was heard";
   $("problem").textContent = (event.warnings ?? []).join("\n");
   const stem = file.name.replace(/\.[^.]*$/, "");

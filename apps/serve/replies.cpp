@@ -1,10 +1,12 @@
 #include "replies.h"
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
 
 #include "core/strip.h"
+#include "io/transcript_text.h"
 #include "melisma/writers.h"
 #include "model/languages.h"
 #include "model/network.h"
@@ -19,6 +21,8 @@ using Segments = std::span<const Segment>;
 constexpr const char* kPlainText = "text/plain; charset=utf-8";
 /// The encoder's positions stand in for the input tokens of a stream's usage.
 constexpr int kPositionsPerSecond = 50;
+/// Proxies refuse a response whose headers pass 4 KiB, and a long recording may have many warnings.
+constexpr size_t kMaxWarningHeaderBytes = 3000;
 
 /// Messages quote what clients sent, which need not be UTF-8.
 std::string dump(const Json& json, bool ascii = false) {
@@ -50,7 +54,16 @@ Json model_json(const std::string& id, int64_t created) {
 int64_t round_up(double number) { return static_cast<int64_t>(std::ceil(number)); }
 
 Json languages_of(const Transcript& transcript) {
-  return Json::array({Json::object({{"code", transcript.language}})});
+  Json list = Json::array();
+  for (const std::string& code : spoken_languages(transcript)) {
+    list.push_back(Json::object({{"code", code}}));
+  }
+  return list;
+}
+
+void add_origin(Json& json, const Segment& segment) {
+  if (segment.track) json["track"] = *segment.track;
+  if (segment.channel) json["channel"] = *segment.channel;
 }
 
 Json segment_list(Segments segments, size_t first_id) {
@@ -65,7 +78,9 @@ Json segment_list(Segments segments, size_t first_id) {
                     {"temperature", segment.temperature},
                     {"avg_logprob", segment.avg_logprob},
                     {"compression_ratio", segment.compression_ratio},
-                    {"no_speech_prob", segment.no_speech_prob}});
+                    {"no_speech_prob", segment.no_speech_prob},
+                    {"language", segment.language}});
+    add_origin(list.back(), segment);
   }
   return list;
 }
@@ -75,6 +90,7 @@ Json word_list(Segments segments) {
   for (const Segment& segment : segments) {
     for (const Word& word : segment.words) {
       list.push_back({{"word", strip(word.text)}, {"start", word.start}, {"end", word.end}});
+      add_origin(list.back(), segment);
     }
   }
   return list;
@@ -119,6 +135,17 @@ Json transcript_json(const Transcript& transcript, const Order& order, const Mod
   return json;
 }
 
+std::string warning_header(std::span<const std::string> warnings) {
+  Json list = Json::array();
+  for (const std::string& warning : warnings) {
+    list.push_back(warning);
+    if (dump(list, /*ascii=*/true).size() <= kMaxWarningHeaderBytes) continue;
+    list.back() = fmt::format("and {} more", warnings.size() - list.size() + 1);
+    break;
+  }
+  return dump(list, /*ascii=*/true);
+}
+
 Response formatted(const Transcript& transcript, const Order& order, const Model& model) {
   switch (order.format) {
     case ResponseFormat::text:
@@ -156,7 +183,7 @@ Response model_list_response(std::span<const std::string> ids, int64_t created) 
 Response Replies::whole(const Transcript& transcript) const {
   Response response = formatted(transcript, order_, model_);
   if (!warnings_.empty()) {
-    response.headers.emplace_back("Melisma-Warnings", dump(warnings_, /*ascii=*/true));
+    response.headers.emplace_back("Melisma-Warnings", warning_header(warnings_));
   }
   return response;
 }

@@ -8,6 +8,7 @@ import signal
 import termios
 from pathlib import Path
 
+import made_audio
 import pytest
 from program import (
     GREETING_TEXT,
@@ -102,6 +103,11 @@ def test_progress_fits_the_terminal_and_leaves_no_trace():
     assert heard("\n".join(segments)) == HELLO_TEXT
     assert re.fullmatch(r".*hello\.flac: detected English \(\d+%\)", language)
     assert last == ""
+
+
+def test_every_language_that_was_found_is_named():
+    Path("talk.wav").write_bytes(made_audio.two_languages())
+    assert re.search(r"detected English \(\d+%\) and Spanish\r", on_terminal("talk.wav"))
 
 
 def test_quiet_shows_nothing_on_a_terminal(greeting):

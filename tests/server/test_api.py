@@ -11,7 +11,7 @@ from program import GREETING_TEXT, HELLO, HELLO_TEXT, ffmpeg, read_json, transcr
 from serving import TRANSCRIPTIONS, encode, error_of, form
 
 SEGMENT_KEYS = {"id", "seek", "start", "end", "text", "tokens", "temperature"}
-SEGMENT_KEYS |= {"avg_logprob", "compression_ratio", "no_speech_prob"}
+SEGMENT_KEYS |= {"avg_logprob", "compression_ratio", "no_speech_prob", "language"}
 
 
 def whole(result):
