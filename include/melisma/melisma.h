@@ -51,6 +51,11 @@ typedef struct melisma_segment {
   const melisma_word* const* words;
   double avg_logprob; /**< This and the next describe the segment's whole window. */
   double no_speech_prob;
+  const char* language; /**< Of the speech; a code, such as "en". */
+  /* Each counts from 0, and is -1 unless the file's tracks, or channels, were heard apart. Segments
+   * are in the order of their starts, and only those that differ in these may overlap. */
+  int track;
+  int channel;
 } melisma_segment;
 
 /** Of the library that is running, such as "0.1.0". */
@@ -117,7 +122,8 @@ void melisma_model_free(melisma_model* model);
 melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
                                        const melisma_options* options,
                                        melisma_transcript** transcript, char** message);
-/** Mono samples at 16,000 Hz, nominally within [-1, 1]. */
+/** Mono samples at 16,000 Hz, nominally within [-1, 1]. The options audio_track and channels must
+ * have their defaults. */
 melisma_status melisma_transcribe_samples(melisma_model* model, const float* samples, size_t count,
                                           const melisma_options* options,
                                           melisma_transcript** transcript, char** message);
@@ -125,7 +131,7 @@ melisma_status melisma_transcribe_samples(melisma_model* model, const float* sam
 /* Transcripts. Text and segments last as long as their transcript. */
 
 const char* melisma_transcript_text(const melisma_transcript* transcript);
-/** A code, such as "en". */
+/** The commonest of the segments' languages; a code, such as "en". */
 const char* melisma_transcript_language(const melisma_transcript* transcript);
 /** Of the audio, in seconds. */
 double melisma_transcript_duration(const melisma_transcript* transcript);

@@ -23,6 +23,11 @@ struct Callback {
   }
 };
 
+/// The option audio_track, which may be set as text or as a number.
+struct TrackChoice {
+  std::string text;
+};
+
 /// A segment as C sees it. It points into itself, and into the Segment, which must outlive it.
 class SegmentView {
  public:
@@ -59,6 +64,8 @@ struct melisma_options {
   std::string model_dir;
   bool offline = false;
 
+  melisma::capi::TrackChoice audio_track;
+  melisma::Channels channels = melisma::Channels::automatic;
   melisma::TranscribeOptions transcribe;
   melisma::WriterOptions writer;
 

@@ -92,6 +92,19 @@ struct Setting {
     for (std::string item; std::getline(list, item, ',');) languages.emplace_back(strip(item));
   }
 
+  void into(TrackChoice& track) const {
+    if (std::holds_alternative<std::string_view>(value)) return into(track.text);
+    uint16_t number = 0;
+    into(number);
+    track.text = std::to_string(number);
+  }
+
+  void into(Channels& channels) const {
+    using enum Channels;
+    channels =
+        choose<Channels>(name, text(), {{"auto", automatic}, {"mix", mix}, {"split", split}});
+  }
+
   void into(Task& task) const {
     task = choose<Task>(name, text(),
                         {{"transcribe", Task::transcribe}, {"translate", Task::translate}});
@@ -118,6 +131,9 @@ void for_each_option(melisma_options& options, const Visit& visit) {
   visit("batch_size", options.batch_size);
   visit("model_dir", options.model_dir);
   visit("offline", options.offline);
+
+  visit("audio_track", options.audio_track);
+  visit("channels", options.channels);
 
   TranscribeOptions& transcribe = options.transcribe;
   visit("mode", transcribe.mode);

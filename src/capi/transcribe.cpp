@@ -52,7 +52,10 @@ SegmentView::SegmentView(const Segment& segment) {
               .word_count = words_.size(),
               .words = word_pointers_.data(),
               .avg_logprob = segment.avg_logprob,
-              .no_speech_prob = segment.no_speech_prob};
+              .no_speech_prob = segment.no_speech_prob,
+              .language = segment.language.c_str(),
+              .track = segment.track.value_or(-1),
+              .channel = segment.channel.value_or(-1)};
 }
 
 }  // namespace melisma::capi
@@ -75,7 +78,8 @@ melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
                                        melisma_transcript** transcript, char** message) {
   return produce(transcript, message, [&] {
     const melisma_options& chosen = or_defaults(options);
-    const auto audio = melisma::open_audio(required(path, "path"), warning_handler(chosen));
+    const auto audio = melisma::open_audio(required(path, "path"), warning_handler(chosen),
+                                           {chosen.audio_track.text, chosen.channels});
     return transcribe(model, *audio, chosen);
   });
 }
@@ -85,7 +89,12 @@ melisma_status melisma_transcribe_samples(melisma_model* model, const float* sam
                                           melisma_transcript** transcript, char** message) {
   return produce(transcript, message, [&] {
     const std::span<const float> audio = required_array(samples, count, "samples");
-    return transcribe(model, audio, or_defaults(options));
+    const melisma_options& chosen = or_defaults(options);
+    if (!chosen.audio_track.text.empty() || chosen.channels != melisma::Channels::automatic) {
+      melisma::fail(melisma::ErrorKind::invalid_argument,
+                    "audio_track and channels are for files: samples are one channel of one track");
+    }
+    return transcribe(model, audio, chosen);
   });
 }
 

@@ -2,9 +2,11 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <future>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "melisma/hub.h"
@@ -73,6 +75,8 @@ void expect_same(const melisma_segment& actual, const melisma::Segment& expected
             std::tie(expected.text, expected.start, expected.end));
   EXPECT_EQ(std::tie(actual.avg_logprob, actual.no_speech_prob),
             std::tie(expected.avg_logprob, expected.no_speech_prob));
+  EXPECT_STREQ(actual.language, "en");
+  EXPECT_EQ(std::pair(actual.track, actual.channel), std::pair(-1, -1));
   ASSERT_EQ(actual.word_count, expected.words.size());
   for (size_t index = 0; index < actual.word_count; ++index) {
     const auto& [text, start, end, probability] = expected.words[index];
@@ -115,6 +119,42 @@ TEST_F(CApi, GivesWhatTheCxxApiGives) {
     expect_same(*melisma_transcript_segment(transcript, index), expected.segments[index]);
   }
   EXPECT_EQ(melisma_transcript_segment(transcript, expected.segments.size()), nullptr);
+}
+
+TEST_F(CApi, ChoosesTracksAndChannels) {
+  const melisma::test::TemporaryFolder folder;
+  const std::string film = folder / "film.mka";
+  const std::string make = std::string("ffmpeg -nostdin -v error -t 1.75 -i '") + kHello +
+                           "' -map 0 -map 0 -ac:1 2 -c:a flac '" + film + "'";
+  ASSERT_EQ(std::system(make.c_str()), 0);
+  const auto origins = [&] {
+    melisma_transcript_free(transcript);
+    EXPECT_EQ(melisma_transcribe_file(model, film.c_str(), options, &transcript, nullptr),
+              MELISMA_OK);
+    std::set<std::pair<int, int>> found;
+    for (size_t id = 0; transcript && id < melisma_transcript_segment_count(transcript); ++id) {
+      const melisma_segment& segment = *melisma_transcript_segment(transcript, id);
+      found.emplace(segment.track, segment.channel);
+    }
+    return found;
+  };
+  using testing::Pair;
+  set("language", "en-US");
+  set("audio_track", "all");
+  EXPECT_THAT(origins(), testing::ElementsAre(Pair(0, -1), Pair(1, -1)));
+  set("audio_track", 1);
+  set("channels", "split");
+  EXPECT_THAT(origins(), testing::ElementsAre(Pair(-1, 0), Pair(-1, 1)));
+}
+
+TEST_F(CApi, RefusesToChooseTracksOrChannelsOfSamples) {
+  set("audio_track", 0);
+  expect_wrong_call(transcribe({}), "are for files");
+  set("audio_track", "");
+  set("channels", "split");
+  expect_wrong_call(transcribe({}), "are for files");
+  set("channels", "auto");
+  EXPECT_EQ(transcribe({}), MELISMA_OK);
 }
 
 TEST_F(CApi, FormatsATranscript) {
