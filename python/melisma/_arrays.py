@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._audio import SAMPLE_RATE, Encoded
-from ._errors import AudioError
+from ._errors import AudioError, warn
 
 if TYPE_CHECKING:
     from ._audio import Samples
+    from ._native import Options
 
 NAME = "the array given"
 # Mixing and filtering overshoot 1 a little. Integers that were cast without scaling go far past it.
@@ -21,8 +22,8 @@ MAX_PEAK = 16
 MIN_RATE, MAX_RATE = 1000, 4_000_000
 
 
-def prepare_array(audio: Any, sample_rate: int) -> Encoded | Samples:
-    """Returns mono at 16 kHz as it is. Anything else is mixed and resampled as a file would be."""
+def prepare_array(audio: Any, sample_rate: int, options: Options | None) -> Encoded | Samples:
+    """Returns mono at 16 kHz as it is. Anything else is heard as a file of it would be."""
     if not isinstance(sample_rate, numbers.Real):
         raise TypeError(f"sample_rate: expected a number, got {sample_rate!r}")
     if not MIN_RATE <= sample_rate <= MAX_RATE or sample_rate % 1:
@@ -31,6 +32,10 @@ def prepare_array(audio: Any, sample_rate: int) -> Encoded | Samples:
         )
     frames = _to_float(_to_frames(_to_numpy(audio)))
     peak = _checked_peak(frames)
+    if options and options.chooses_track:
+        raise ValueError(f"{NAME}: has no tracks; audio_track is for files")
+    if options and options.chooses_channels and frames.shape[1] == 1:
+        warn(f"channels has no effect: {NAME} has only one")
     if frames.shape[1] == 1 and sample_rate == SAMPLE_RATE:
         return np.require(frames[:, 0], requirements="CA")
     # The resampler clips at 1.

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from ._native import Options
+
     Samples: TypeAlias = NDArray[np.float32]
 
 SAMPLE_RATE = 16000
@@ -39,13 +41,15 @@ class Encoded(NamedTuple):
     content: bytes | None
 
 
-def prepare(audio: Audio, sample_rate: int | None = None) -> Encoded | Samples:
-    """Returns a file, or mono samples at 16 kHz."""
+def prepare(
+    audio: Audio, sample_rate: int | None = None, options: Options | None = None
+) -> Encoded | Samples:
+    """Returns a file, or mono samples at 16 kHz. An array is checked against the options."""
     encoded = _as_encoded(audio)
     if encoded is None:
         from ._arrays import prepare_array
 
-        return prepare_array(audio, SAMPLE_RATE if sample_rate is None else sample_rate)
+        return prepare_array(audio, SAMPLE_RATE if sample_rate is None else sample_rate, options)
     if sample_rate is not None:
         raise TypeError(f"{encoded.name}: sample_rate is for arrays; a file states its own rate")
     return encoded

@@ -234,7 +234,7 @@ class Model:
 def start(
     engine: _native.Engine, audio: Audio, sample_rate: int | None, options: _native.Options
 ) -> _native.Job:
-    source = prepare(audio, sample_rate)
+    source = prepare(audio, sample_rate, options)
     if isinstance(source, Encoded):
         return engine.transcribe_file(source.name, source.content, options)
     return engine.transcribe_samples(source, options)

@@ -10,7 +10,13 @@ class Options(TypedDict, total=False):
     Times are seconds, and defaults are in brackets.
 
     Attributes:
-        language: A code or English name, or several to choose from [detect].
+        audio_track: A file's track: a number from 0, a language, or "all" [its default one, unless
+            that is silent].
+        channels: "mix", "split", or "auto", which splits those that carry different speech, as a
+            call's do ["auto"].
+
+        language: A code, a tag such as "zh-TW" or an English name, or several to choose from
+            ["auto", which follows the speech].
         task: "translate" gives English ["transcribe"].
         mode: "batched" decodes windows together; "sequential" is openai/whisper's loop [batched,
             unless an option needs the loop].
@@ -52,6 +58,9 @@ class Options(TypedDict, total=False):
         max_initial_timestamp: The latest first timestamp; 0 is no limit [1].
         max_window_tokens: The most tokens from one window [224].
     """
+
+    audio_track: int | str | None
+    channels: Literal["auto", "mix", "split"]
 
     language: str | Sequence[str] | None
     task: Literal["transcribe", "translate"]

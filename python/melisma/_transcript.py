@@ -56,6 +56,10 @@ class Segment:
             `compression_ratio` and `no_speech_prob` describe that whole window.
         tokens: Timestamp tokens included.
         token_logprobs: One for each token.
+        language: Of the speech; a code, such as "en".
+        track: From 0, if several of a file's tracks were read.
+        channel: From 0, if channels were heard apart. Segments are in the order of their starts,
+            and only those of different tracks or channels may overlap.
     """
 
     start: float
@@ -69,6 +73,9 @@ class Segment:
     avg_logprob: float = field(repr=False)
     compression_ratio: float = field(repr=False)
     no_speech_prob: float = field(repr=False)
+    language: str = field(default="", repr=False)
+    track: int | None = field(default=None, repr=False)
+    channel: int | None = field(default=None, repr=False)
 
 
 @dataclass(slots=True)
@@ -76,7 +83,7 @@ class Transcript:
     """The text of one recording. It is plain data, which may be edited before it is saved.
 
     Attributes:
-        language: A code, such as "en".
+        language: The commonest of the segments' languages.
         language_probability: 1 unless the language was detected.
         duration: Of the audio.
         has_words: Whether word timestamps were asked for.

@@ -6,8 +6,14 @@
 
 namespace melisma::python {
 
-/// Reads melisma.Options. An unknown name or a value of the wrong type is a TypeError.
-TranscribeOptions options_from(const nb::dict& given);
+/// melisma.Options.
+struct Options {
+  AudioOptions audio;
+  TranscribeOptions transcribe;
+};
+
+/// An unknown name or a value of the wrong type is a TypeError.
+Options options_from(const nb::dict& given);
 
 nb::object to_python(Segment segment);
 nb::object to_python(Transcript transcript);

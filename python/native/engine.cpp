@@ -1,11 +1,11 @@
 // Models, and the jobs that load them and listen to audio.
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "blocks.h"
 #include "conversions.h"
 #include "io/hub/names.h"
 #include "job.h"
@@ -19,8 +19,6 @@ namespace melisma::python {
 namespace {
 
 namespace fs = std::filesystem;
-
-using Samples = nb::ndarray<const float, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 /// How much is decoded or searched between looks at the cancel flag.
 constexpr size_t kChunkSamples = 10 * kSampleRate;
@@ -39,16 +37,16 @@ struct Encoded {
     if (content) bytes.emplace(static_cast<const std::byte*>(content->data()), content->size());
   }
 
-  std::unique_ptr<AudioSource> open(Channel& channel) const {
-    return bytes ? open_audio(*bytes, name.string(), channel.warning_handler())
-                 : open_audio(name, channel.warning_handler());
+  std::unique_ptr<AudioSource> open(Channel& channel, const AudioOptions& options) const {
+    return bytes ? open_audio(*bytes, name.string(), channel.warning_handler(), options)
+                 : open_audio(name, channel.warning_handler(), options);
   }
 };
 
 Job* start_on(const fs::path& name, const std::optional<nb::bytes>& content,
-              std::function<Deferred(Channel&, AudioSource&)> work) {
-  return new Job([encoded = Encoded(name, content), work = std::move(work)](
-                     Channel& channel) { return work(channel, *encoded.open(channel)); },
+              const AudioOptions& options, std::function<Deferred(Channel&, AudioSource&)> work) {
+  return new Job([encoded = Encoded(name, content), options, work = std::move(work)](
+                     Channel& channel) { return work(channel, *encoded.open(channel, options)); },
                  content ? nb::object(*content) : nb::object());
 }
 
@@ -83,21 +81,30 @@ class Engine {
   std::shared_ptr<Transcriber> transcriber_;
 };
 
-/// Work for start_on, with either kind of audio.
-auto transcription(const Engine& engine, const TranscribeOptions& options) {
-  return [transcriber = engine.transcriber(), options](Channel& channel, auto&& audio) -> Deferred {
+/// Work for start_on, with either kind of audio. `label` starts each warning, since the engine does
+/// not know which of a caller's recordings it hears.
+auto transcription(const Engine& engine, const Options& options, const std::string& label = {}) {
+  return [transcriber = engine.transcriber(), options = options.transcribe, label](
+             Channel& channel, auto&& audio) -> Deferred {
     const TranscribeHooks hooks{
         .on_segment =
             [&](const Segment& segment) {
               channel.send("segment", [segment] { return to_python(segment); });
             },
         .on_progress = [&](double seconds) { channel.send("progress", deferred(seconds)); },
-        .on_warning = channel.warning_handler(),
+        .on_warning =
+            [&](const std::string& message) { channel.warning_handler()(label + message); },
         .cancel = &channel.cancelled};
     return [transcript = transcriber->transcribe(audio, options, hooks)]() mutable {
       return to_python(std::move(transcript));
     };
   };
+}
+
+Job* transcribe_blocks(const Engine& engine, const nb::tuple& blocks, const Options& options) {
+  return new Job([audio = HeldBlocks(blocks), work = transcription(engine, options)](
+                     Channel& channel) mutable { return work(channel, audio); },
+                 blocks);
 }
 
 Job* detect_language(const Engine& engine, const nb::object& array) {
@@ -141,16 +148,11 @@ Deferred read_samples(Channel& channel, AudioSource& audio) {
     count = audio.read(std::span(samples).last(kChunkSamples));
     samples.resize(samples.size() - kChunkSamples + count);
   }
-  return [samples = std::move(samples)]() mutable {
-    using Vector = std::vector<float>;
-    auto* held = new Vector(std::move(samples));
-    const nb::capsule owner(held, [](void* own) noexcept { delete static_cast<Vector*>(own); });
-    return nb::cast(nb::ndarray<nb::numpy, float>(held->data(), {held->size()}, owner));
-  };
+  return [samples = std::move(samples)]() mutable { return to_array(std::move(samples)); };
 }
 
 Job* find_speech(const nb::object& array, const nb::dict& given) {
-  const TranscribeOptions options = options_from(given);
+  const TranscribeOptions options = options_from(given).transcribe;
   validate(options);
   return start_on(array, [vad = options.vad_options](Channel& channel, auto samples) {
     VoiceDetector detector;
@@ -185,7 +187,10 @@ std::vector<std::string> languages_of(const Engine& engine) {
 
 void bind_engine(nb::module_& module) {
   using namespace nb::literals;
-  const nb::class_<TranscribeOptions> opaque_options(module, "Options");
+  nb::class_<Options>(module, "Options")
+      .def_prop_ro("chooses_track", [](const Options& self) { return !self.audio.track.empty(); })
+      .def_prop_ro("chooses_channels",
+                   [](const Options& self) { return self.audio.channels != Channels::automatic; });
   nb::class_<Engine>(module, "Engine")
       .def_prop_ro("device", [](const Engine& self) { return self.model().device(); })
       .def_prop_ro("precision", [](const Engine& self) { return self.model().precision(); })
@@ -196,21 +201,23 @@ void bind_engine(nb::module_& module) {
            [](const Engine& self, int batch_size) { return Engine(self.model(), batch_size); })
       .def("options",
            [](const Engine& self, const nb::dict& given) {
-             TranscribeOptions options = options_from(given);
-             validate(options, self.model());
+             Options options = options_from(given);
+             validate(options.transcribe, self.model());
              return options;
            })
       .def(
           "transcribe_file",
           [](const Engine& self, const fs::path& name, const std::optional<nb::bytes>& content,
-             const TranscribeOptions& options) {
-            return start_on(name, content, transcription(self, options));
+             const Options& options) {
+            return start_on(name, content, options.audio,
+                            transcription(self, options, name.string() + ": "));
           },
           "name"_a, "content"_a.none(), "options"_a)
       .def("transcribe_samples",
-           [](const Engine& self, const nb::object& array, const TranscribeOptions& options) {
+           [](const Engine& self, const nb::object& array, const Options& options) {
              return start_on(array, transcription(self, options));
            })
+      .def("transcribe_blocks", transcribe_blocks)
       .def("detect_language", detect_language);
 
   module.def("open_device", open_device, "name"_a, "threads"_a);
@@ -224,9 +231,17 @@ void bind_engine(nb::module_& module) {
   module.def(
       "read_samples",
       [](const fs::path& name, const std::optional<nb::bytes>& content) {
-        return start_on(name, content, read_samples);
+        return start_on(name, content, {}, read_samples);
       },
       "name"_a, "content"_a.none());
+  module.def(
+      "read_blocks",
+      [](const fs::path& name, const std::optional<nb::bytes>& content, bool exact) {
+        return start_on(
+            name, content, {},
+            std::bind_front(read_blocks, exact ? Fidelity::exact : Fidelity::reference));
+      },
+      "name"_a, "content"_a.none(), "exact"_a);
   module.def("find_speech", find_speech);
 }
 

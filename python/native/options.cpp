@@ -1,5 +1,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "conversions.h"
@@ -64,6 +65,18 @@ class Reader {
   nb::dict rest_;
 };
 
+AudioOptions read_audio(Reader& reader) {
+  AudioOptions audio;
+  std::optional<std::variant<int, std::string>> track;
+  reader.read("audio_track", track, "a number from 0, a language, 'all' or None");
+  if (track)
+    audio.track = std::visit([](const auto& given) { return fmt::to_string(given); }, *track);
+  if (std::string name; reader.read("channels", name)) {
+    audio.channels = choose<Channels>("channels", name, {"auto", "mix", "split"});
+  }
+  return audio;
+}
+
 void read_speech(Reader& reader, TranscribeOptions& options) {
   std::string name;
   if (reader.read("mode", name) && !name.empty()) {
@@ -109,8 +122,9 @@ void read_search(Reader& reader, TranscribeOptions& options) {
 
 }  // namespace
 
-TranscribeOptions options_from(const nb::dict& given) {
+Options options_from(const nb::dict& given) {
   Reader reader(given);
+  AudioOptions audio = read_audio(reader);
   TranscribeOptions options;
   read_speech(reader, options);
   read_search(reader, options);
@@ -127,7 +141,7 @@ TranscribeOptions options_from(const nb::dict& given) {
   reader.read("vad_min_silence", options.vad_options.min_silence);
   reader.read("vad_padding", options.vad_options.padding);
   reader.finish();
-  return options;
+  return {std::move(audio), std::move(options)};
 }
 
 }  // namespace melisma::python

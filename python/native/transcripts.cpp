@@ -1,6 +1,7 @@
 // Transcripts are plain dataclasses in Python, so that they can be edited and pickled. They are
 // converted back for the writers.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -31,6 +32,9 @@ void for_each_field(Segment& segment, const auto& visit) {
   visit("avg_logprob", segment.avg_logprob);
   visit("compression_ratio", segment.compression_ratio);
   visit("no_speech_prob", segment.no_speech_prob);
+  visit("language", segment.language);
+  visit("track", segment.track);
+  visit("channel", segment.channel);
 }
 
 void for_each_field(Transcript& transcript, const auto& visit) {

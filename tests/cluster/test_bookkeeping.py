@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from melisma._ray.command import main
+from melisma._ray.command import _parser, main
 from melisma._ray.inputs import find_files, read_list
 from melisma._ray.ledger import Ledger
 from melisma._ray.results import open_results
@@ -120,3 +120,9 @@ def test_a_wrong_call_is_one_line(arguments, message, monkeypatch, capsys):
         main()
     assert capsys.readouterr().err == f"melisma-ray: {message}\n"
     assert os.listdir() == []
+
+
+def test_flags_become_the_options_of_the_same_names():
+    flags = "-o rows --audio-track all --channels split --language pt-BR,en".split()
+    expected = {"audio_track": "all", "channels": "split", "language": ["pt-BR", "en"]}
+    assert expected.items() <= vars(_parser().parse_args(flags)).items()

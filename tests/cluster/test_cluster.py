@@ -184,6 +184,8 @@ class TestStage:
             (word.start, word.end, word.text, word.probability)
             for word in expected.segments[0].words
         ]
+        origin = [good["segments"][0][name] for name in ("language", "track", "channel")]
+        assert origin == ["en", None, None]
         assert bad["error"].startswith("bucket/b.wav: ") and bad["segments"] is None
 
     def test_the_command_joins_a_cluster_and_outlives_a_node(self, stage, greeting, monkeypatch):

@@ -44,7 +44,9 @@ licence_of = ctypes.CDLL(codec_library).avcodec_license
 licence_of.restype = ctypes.c_char_p
 assert licence_of().startswith(b"LGPL")
 [licences] = packages.glob("melisma-*.dist-info/licenses/bundled")
-assert {"ffmpeg", "libcurl4", "nanobind", "SOURCES"} <= {file.name for file in licences.iterdir()}
+assert {"ffmpeg", "libcurl4", "libicu72", "nanobind", "SOURCES"} <= {
+    file.name for file in licences.iterdir()
+}
 
 with tempfile.TemporaryDirectory() as folder:
     for extension, encoder in ENCODERS.items():

@@ -144,10 +144,11 @@ def test_each_option_is_passed_on(whisper, monkeypatch):
     recorder = Recorder(whisper._engine)
     monkeypatch.setattr(whisper, "_engine", recorder)
     list(whisper.transcribe([], "German", log_prob_threshold=-2, max_new_tokens=9, **same)[0])
-    renamed = {"language": "de", "logprob_threshold": -2, "max_window_tokens": 9}
+    renamed = {"language": "German", "logprob_threshold": -2, "max_window_tokens": 9}
     assert recorder.given == same | renamed | {"mode": "sequential", "vad": False}
 
     tested_elsewhere = {"vad_filter", "vad_parameters", "log_prob_threshold", "max_new_tokens"}
+    tested_elsewhere |= {"multilingual"}
     detection = {"language_detection_threshold", "language_detection_segments"}
     assert Keywords.__annotations__.keys() <= {*same, *LACKING, *tested_elsewhere, *detection}
 
@@ -157,7 +158,6 @@ LACKING = {
     "no_repeat_ngram_size": 3,
     "length_penalty": 0.5,
     "prompt_reset_on_temperature": 0.1,
-    "multilingual": True,
     "chunk_length": 10,
     "initial_prompt": [1, 2],
 }

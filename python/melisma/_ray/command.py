@@ -34,6 +34,10 @@ def json_object(text: str) -> dict[str, Any]:
     return value
 
 
+def comma_list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",")]
+
+
 def _parser() -> _Parser:
     """A flag that is not given is left out, so the defaults are those of melisma.ray.transcribe."""
     parser = _Parser(
@@ -60,7 +64,9 @@ def _parser() -> _Parser:
     add("--device", metavar="NAME", help="[cuda with --num-gpus, or else cpu]")
     add("--precision", choices=["auto", "f32", "f16", "int8"])
     add("--batch-size", type=int, metavar="N", help="most windows decoded together")
-    add("--language", metavar="NAME", help="a code or name [detect]")
+    add("--audio-track", metavar="TRACK", help="a number from 0, a language, or all")
+    add("--channels", choices=["auto", "mix", "split"])
+    add("--language", type=comma_list, metavar="NAME,...", help="codes, tags or names [auto]")
     add("--task", choices=["transcribe", "translate"])
     add("--word-timestamps", action="store_true", help="time every word")
     add("--options", type=json_object, metavar="JSON", help='any other: {"beam_size": 5}')

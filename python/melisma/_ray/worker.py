@@ -22,7 +22,10 @@ MAX_DEATHS = 3
 
 _TIMED_TEXT = [("start", pa.float64()), ("end", pa.float64()), ("text", pa.string())]
 _WORD = pa.struct([*_TIMED_TEXT, ("probability", pa.float64())])
-_SEGMENT = pa.struct([*_TIMED_TEXT, ("words", pa.list_(_WORD))])
+_ORIGIN = [("track", pa.int32()), ("channel", pa.int32())]
+_SEGMENT = pa.struct(
+    [*_TIMED_TEXT, ("language", pa.string()), *_ORIGIN, ("words", pa.list_(_WORD))]
+)
 # Stated, so that a batch of failures has the same types as any other.
 RESULT = pa.schema(
     [

@@ -84,7 +84,6 @@ _LACKING = (
     "repetition_penalty",
     "no_repeat_ngram_size",
     "prompt_reset_on_temperature",
-    "multilingual",
 )
 _SAME_IN_MELISMA = (
     "beam_size best_of patience no_speech_threshold compression_ratio_threshold initial_prompt "
@@ -126,6 +125,8 @@ def read_options(given: Keywords, beam_size: int, batched: bool) -> Transcriptio
             name: (getattr(options, name), getattr(TranscriptionOptions, name)) for name in _LACKING
         },
     )
+    if options.multilingual and not batched:
+        raise NotImplementedError("multilingual: only BatchedInferencePipeline has it")
     if not isinstance(options.initial_prompt, str | None):
         raise NotImplementedError("initial_prompt: melisma takes text, not token ids")
     if options.hallucination_silence_threshold is not None and not options.word_timestamps:

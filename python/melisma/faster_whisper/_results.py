@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import operator
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -28,7 +29,10 @@ class Word:
 
 @dataclasses.dataclass
 class Segment:
-    """A stretch of text. `id` counts from 1, and `words` is None unless they were asked for."""
+    """A stretch of text. `id` counts from 1, and `words` is None unless they were asked for.
+
+    `language` and `channel`, which faster-whisper lacks, are those of `melisma.Segment`.
+    """
 
     id: int
     seek: int
@@ -41,6 +45,8 @@ class Segment:
     no_speech_prob: float
     words: list[Word] | None
     temperature: float | None
+    language: str = ""
+    channel: int | None = None
 
     def _asdict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -75,11 +81,14 @@ def numbered(segments: Iterable[_transcript.Segment], with_words: bool) -> Itera
             no_speech_prob=segment.no_speech_prob,
             words=words if with_words else None,
             temperature=segment.temperature,
+            language=segment.language,
+            channel=segment.channel,
         )
 
 
 def one_per_window(segments: Iterable[_transcript.Segment]) -> Iterator[_transcript.Segment]:
-    for _, (first, *others) in itertools.groupby(segments, lambda segment: segment.seek):
+    window_of = operator.attrgetter("seek", "language", "channel")
+    for _, (first, *others) in itertools.groupby(segments, window_of):
         for other in others:
             first.end = other.end
             first.text += other.text

@@ -5,19 +5,16 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Unpack, cast
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .. import _jobs, _native, _transcript
 from .._audio import SAMPLE_RATE, Audio
 from .._errors import warn
 from .._model import Model, StrPath
 from .._options import Options
 from ._options import Keywords, TranscriptionOptions, engine_options, read_options
+from ._recording import Recording
 from ._results import Segment, TranscriptionInfo, Word, numbered, one_per_window, restored
-from .audio import decode_audio
 from .utils import download_model, refuse_changed
-from .vad import Timeline, VadOptions, as_vad_options, engine_vad_options, find_speech, joined
+from .vad import Timeline, VadOptions, as_vad_options, engine_vad_options
 
 __all__ = [
     "BatchedInferencePipeline",
@@ -30,6 +27,7 @@ __all__ = [
 ]
 
 _WINDOW_SECONDS = 30
+_WINDOW_SAMPLES = _WINDOW_SECONDS * SAMPLE_RATE
 _PRECISIONS: dict[str, Literal["auto", "f32", "f16", "int8"]] = {
     "default": "auto",
     "auto": "auto",
@@ -116,10 +114,10 @@ class WhisperModel:
         options = read_options(keywords, beam_size, batched=False)
         call = _Call(self, self._engine, "sequential", audio, language, task, options)
         vad = call.vad_options(keywords, None)
-        speech, timeline = call.samples, None
+        speech, timeline = call.recording, None
         if vad:
-            regions = find_speech(call.samples, vad)
-            speech, timeline = joined(call.samples, regions), Timeline(regions)
+            regions = call.recording.find_speech(vad)
+            speech, timeline = call.recording.joined(regions), Timeline(regions)
         info = call.begin(speech, vad, keywords)
         segments = call.segments(speech, log_progress)
         if timeline:
@@ -142,20 +140,26 @@ class WhisperModel:
         """
         if features is not None:
             raise NotImplementedError("features: melisma takes audio")
-        samples = decode_audio(audio)
+        speech = Recording.read(audio, exact=False)
         if vad_filter:
-            samples = joined(samples, find_speech(samples, as_vad_options(vad_parameters)))
+            speech = speech.joined(speech.find_speech(as_vad_options(vad_parameters)))
         elif vad_parameters is not None:
             warn("vad_parameters has no effect without vad_filter")
-        if language_detection_segments < 1:
-            raise ValueError("language_detection_segments: expected 1 or more")
+        return self._detect(speech, 0, language_detection_segments, language_detection_threshold)
 
+    def _detect(
+        self, speech: Recording, first: int, windows: int, threshold: float | None
+    ) -> tuple[str, float, Ranking]:
+        """Listens from the sample `first` on, or from where the sound begins if that is later."""
+        if windows < 1:
+            raise ValueError("language_detection_segments: expected 1 or more")
+        first = max(first, speech.blocks[0].start)
         votes = collections.defaultdict(list)
-        starts = range(0, max(len(samples), 1), _WINDOW_SECONDS * SAMPLE_RATE)
-        for start in starts[:language_detection_segments]:
-            ranking: Ranking = _jobs.result(self._engine.detect_language(samples[start:]))
+        for start in range(first, max(speech.length, first + 1), _WINDOW_SAMPLES)[:windows]:
+            samples = speech.mixed(start, start + _WINDOW_SAMPLES)
+            ranking: Ranking = _jobs.result(self._engine.detect_language(samples))
             language, probability = ranking[0]
-            if probability > (language_detection_threshold or 0):
+            if probability > (threshold or 0):
                 return language, probability, ranking
             votes[language].append(probability)
         language = max(votes, key=lambda code: len(votes[code]))
@@ -190,10 +194,10 @@ class BatchedInferencePipeline:
             engine = self._engine = engine.with_batch_size(batch_size)
         call = _Call(self.model, engine, "batched", audio, language, task, options)
         vad = call.vad_options(keywords, VadOptions(min_silence_duration_ms=160))
-        speech = call.samples
+        speech = call.recording
         if vad:
-            regions = find_speech(call.samples, vad)
-            speech = joined(call.samples, regions)
+            regions = call.recording.find_speech(vad)
+            speech = call.recording.joined(regions)
             call.options |= engine_vad_options(vad)
             call.options["vad"] = True
             if vad.max_speech_duration_s < _WINDOW_SECONDS:  # A window keeps within its clip.
@@ -201,9 +205,9 @@ class BatchedInferencePipeline:
                     at / SAMPLE_RATE for pair in regions for at in pair
                 ]
         info = call.begin(speech, vad, keywords)
-        if not vad and (clips := call.clips()):
-            info.duration_after_vad = sum(len(clip) for clip in clips) / SAMPLE_RATE
-        segments = call.segments(call.samples, log_progress)
+        if not vad and call.options["clip_timestamps"]:
+            info.duration_after_vad = call.seconds_in_clips()
+        segments = call.segments(call.recording, log_progress)
         if options.without_timestamps:
             segments = one_per_window(segments)
         return numbered(segments, options.word_timestamps), info
@@ -232,22 +236,25 @@ class _Call:
         given: TranscriptionOptions,
     ) -> None:
         if engine.languages == ["en"]:
-            if language and _native.language_code(language) != "en":
+            if language and language != "auto" and _native.language_code(language) != "en":
                 warn(f"language {language!r} has no effect: this model knows only English")
+            if given.multilingual:
+                warn("multilingual has no effect: this model knows only English")
             language = "en"
         common = {"mode": mode, "task": task, "language": language, "vad": False}
         self.options = cast(Options, {**engine_options(given), **common})
         engine.options(self.options)  # A wrong call fails before the audio is read.
-        self.samples = decode_audio(audio)
+        self.recording = Recording.read(audio, exact=mode == "batched")
         self._model = model
         self._engine = engine
         self._given = given
         self._language = _native.language_code(language or "")
 
-    def clips(self) -> list[NDArray[np.float32]]:
-        bounds = [round(time * SAMPLE_RATE) for time in self.options["clip_timestamps"] or ()]
-        ends = [*bounds[1::2], len(self.samples)]
-        return [self.samples[start:end] for start, end in zip(bounds[::2], ends, strict=False)]
+    def seconds_in_clips(self) -> float:
+        duration = self.recording.duration
+        bounds = [min(time, duration) for time in self.options["clip_timestamps"] or ()]
+        ends = [*bounds[1::2], duration]
+        return sum(end - start for start, end in zip(bounds[::2], ends, strict=False))
 
     def vad_options(self, keywords: Keywords, default: VadOptions | None) -> VadOptions | None:
         """The settings if voice detection is to run, which it does by default if there are some."""
@@ -263,29 +270,30 @@ class _Call:
         return None
 
     def begin(
-        self, speech: NDArray[np.float32], vad: VadOptions | None, keywords: Keywords
+        self, speech: Recording, vad: VadOptions | None, keywords: Keywords
     ) -> TranscriptionInfo:
         """Settles the language, from the first clip on or else from the start of the speech."""
         language, probability, ranking = self._language, 1.0, None
         if language is None:
             start = 0 if vad else (self.options["clip_timestamps"] or [0])[0]
-            language, probability, ranking = self._model.detect_language(
-                speech[round(start * SAMPLE_RATE) :],
-                language_detection_segments=keywords.get("language_detection_segments", 1),
-                language_detection_threshold=keywords.get("language_detection_threshold", 0.5),
+            language, probability, ranking = self._model._detect(
+                speech,
+                round(start * SAMPLE_RATE),
+                keywords.get("language_detection_segments", 1),
+                keywords.get("language_detection_threshold", 0.5),
             )
             self._model.logger.info("The language is %s (%.0f%%)", language, 100 * probability)
-        self.options["language"] = language
-        durations = len(self.samples) / SAMPLE_RATE, len(speech) / SAMPLE_RATE
+            self.options["language"] = language
+        if self._given.multilingual:
+            self.options["language"] = None
+        durations = self.recording.duration, speech.duration
         return TranscriptionInfo(language, probability, *durations, ranking, self._given, vad)
 
-    def segments(
-        self, samples: NDArray[np.float32], log_progress: bool
-    ) -> Iterator[_transcript.Segment]:
+    def segments(self, recording: Recording, log_progress: bool) -> Iterator[_transcript.Segment]:
         line = _jobs.ProgressLine()
-        job = self._engine.transcribe_samples(samples, self._engine.options(self.options))
+        job = self._engine.transcribe_blocks(recording.blocks, self._engine.options(self.options))
         for kind, value in _jobs.messages(job):
             if kind == "segment":
                 yield value
             elif kind == "progress" and log_progress:
-                line.show("transcribing", value, len(samples) / SAMPLE_RATE)
+                line.show("transcribing", value, recording.duration)

@@ -112,11 +112,6 @@ def _cut(region: Region, longest: int, pauses: list[Region]) -> Iterator[Region]
     yield start, end
 
 
-def joined(samples: NDArray[np.float32], regions: list[Region]) -> NDArray[np.float32]:
-    """Returns the regions end to end."""
-    return np.concatenate([samples[:0], *(samples[start:end] for start, end in regions)])
-
-
 class Timeline:
     """Takes times in joined regions back to the recording that they came from."""
 
