@@ -2,132 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <future>
 
+#include "io/audio_support.h"
 #include "io/loopback_server.h"
-#include "io/support.h"
 
 namespace melisma::test {
 namespace {
-
-namespace fs = std::filesystem;
-using testing::AllOf;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-using testing::StartsWith;
-
-constexpr const char* kHello = MELISMA_SOURCE_DIR "/samples/hello.flac";
-
-struct Heard {
-  std::vector<int16_t> samples;  ///< Times 32768.
-  std::vector<std::string> warnings;
-};
-
-/// `input` is what open_audio takes ahead of its warning handler.
-template <class... Input>
-Heard listen(const Input&... input) {
-  Heard heard;
-  const auto source =
-      open_audio(input..., [&](const auto& line) { heard.warnings.push_back(line); });
-  std::vector<float> piece(7001);
-  for (size_t count = piece.size(); count == piece.size();) {
-    count = source->read(piece);
-    for (size_t i = 0; i < count; ++i) heard.samples.push_back(piece[i] * 32768);
-  }
-  EXPECT_EQ(source->read(piece), 0);
-  return heard;
-}
-
-Heard listen_to_memory(const std::string& bytes, const std::string& name = "upload") {
-  return listen(std::as_bytes(std::span(bytes)), name);
-}
-
-std::string number(uint64_t value, int bytes, bool big_endian = false) {
-  std::string text = bytes_of(value).substr(0, bytes);
-  if (big_endian) std::reverse(text.begin(), text.end());
-  return text;
-}
-
-struct Wav {
-  int encoding = 1;
-  int channels = 1;
-  int rate = kSampleRate;
-  int bits = 16;
-  int bytes = 2;  ///< Of one sample.
-  bool extensible = false;
-  bool big_endian = false;
-
-  std::string file(const std::string& data, std::optional<uint32_t> stated_size = {}) const {
-    const auto field = [&](uint64_t value, int size) { return number(value, size, big_endian); };
-    std::string format = field(extensible ? 0xFFFE : encoding, 2) + field(channels, 2) +
-                         field(rate, 4) + field(rate * channels * bytes, 4) +
-                         field(channels * bytes, 2) + field(extensible ? 8 * bytes : bits, 2);
-    if (extensible) {
-      format += field(22, 2) + field(bits, 2) + field(0, 4) + field(encoding, 4) +
-                field(0x100000, 4) + field(0x719B3800AA000080, 8);
-    }
-    const std::string body = "WAVEfmt " + field(format.size(), 4) + format + "data" +
-                             field(stated_size.value_or(data.size()), 4) + data;
-    return (big_endian ? "RIFX" : "RIFF") + field(body.size(), 4) + body;
-  }
-};
-
-class Audio : public testing::Test {
- protected:
-  /// Runs the ffmpeg program in the test's folder, with the sample as its first input.
-  void ffmpeg(const std::string& arguments) const {
-    const std::string command = fmt::format("cd '{}' && ffmpeg -nostdin -v error -i '{}' {}",
-                                            folder_.path().string(), kHello, arguments);
-    ASSERT_EQ(std::system(command.c_str()), 0) << command;
-  }
-
-  fs::path save(const std::string& name, const std::string& bytes) const {
-    write_file(folder_ / name, bytes);
-    return folder_ / name;
-  }
-
-  Heard listen_to_pipe(const std::string& bytes) const {
-    const fs::path path = folder_ / "pipe";
-    mkfifo(path.c_str(), 0600);
-    const auto writer = std::async(std::launch::async, [&] { write_file(path, bytes); });
-    return listen(path);
-  }
-
-  static std::string error_of(const fs::path& path) {
-    const std::string message = error_from(ErrorKind::audio, [&] { open_audio(path); });
-    EXPECT_THAT(message, StartsWith(path.string() + ": "));
-    return message.substr(std::min(path.string().size() + 2, message.size()));
-  }
-
-  /// What `encode` makes of each sample of the speech.
-  std::string encoded(const std::function<std::string(int)>& encode) const {
-    std::string bytes;
-    for (const int sample : speech_) bytes += encode(sample);
-    return bytes;
-  }
-
-  std::string pcm() const {
-    return encoded([](int sample) { return number(sample, 2); });
-  }
-
-  void expect_speech(const Heard& heard) const {
-    EXPECT_TRUE(heard.samples == speech_) << heard.samples.size() << " samples";
-    EXPECT_THAT(heard.warnings, IsEmpty());
-  }
-
-  TemporaryFolder folder_;
-  const std::vector<int16_t> speech_ = [] {
-    std::vector<int16_t> samples = listen(kHello).samples;
-    samples.resize(3 * kSampleRate);
-    return samples;
-  }();
-};
 
 TEST_F(Audio, FilesPipesAndMemoryGiveTheSamplesOfTheFfmpegProgram) {
   const std::string picture = "-map 0 -map 1:v -c:v ";
@@ -141,7 +25,7 @@ TEST_F(Audio, FilesPipesAndMemoryGiveTheSamplesOfTheFfmpegProgram) {
       {"long-picture.mkv", picture + "mpeg4 -af atrim=end=1 -c:a flac"},
       {"long-picture.mp4", picture + "mpeg4 -af atrim=end=1"},
       {"a.ts", picture + "mpeg2video -r 25 -c:a mp2"},
-      {"surround.wav", "-map 0 -af 'pan=5.1|c0=0.3*c0|c2=c0'"},
+      {"quad.wav", "-map 0 -af 'pan=quad|c0=0.3*c0|c2=c0'"},
       {"alaw.wav", "-map 0 -ar 8000 -c:a pcm_alaw"},
       {"rf64.wav", "-map 0 -rf64 always -c:a pcm_f32le"}};
   std::string encoding = "-f lavfi -i color=size=32x32:rate=5:duration=3";
@@ -167,6 +51,8 @@ TEST_F(Audio, FilesPipesAndMemoryGiveTheSamplesOfTheFfmpegProgram) {
       EXPECT_EQ(std::memcmp(heard.samples.data(), expected.data(), expected.size()), 0);
       EXPECT_THAT(heard.warnings, IsEmpty());
     }
+    EXPECT_TRUE(hear(folder_ / name, {}, Fidelity::reference).mix() ==
+                read_all(*open_audio(folder_ / name)));
   }
 }
 
@@ -326,10 +212,9 @@ TEST_F(Audio, ReadsOnPastDamageWithOneWarning) {
 
 TEST_F(Audio, NonFiniteSamplesBecomeSilence) {
   std::string data;
-  for (const float sample : {0.5f, NAN, INFINITY, -INFINITY, 1e30f}) data += bytes_of(sample);
+  for (const float sample : {0.5f, NAN, INFINITY, -INFINITY, -0.25f}) data += bytes_of(sample);
   const Heard heard = listen(save("a.wav", Wav{.encoding = 3, .bits = 32, .bytes = 4}.file(data)));
-  ASSERT_EQ(heard.samples.size(), 5);
-  EXPECT_THAT(std::span(heard.samples).first(4), ElementsAre(16384, 0, 0, 0));
+  EXPECT_THAT(heard.samples, ElementsAre(16384, 0, 0, 0, -8192));
   EXPECT_THAT(heard.warnings, ElementsAre(HasSubstr("damaged")));
 }
 

@@ -1,111 +1,102 @@
 #include "melisma/audio.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <deque>
 #include <vector>
 
-#include "core/fail.h"
-#include "io/audio/frame_decoder.h"
-#include "io/audio/frame_edits.h"
-#include "io/audio/resampler.h"
+#include "io/audio/track_choice.h"
+#include "io/audio/track_reader.h"
 
 namespace melisma::io {
 namespace {
 
-/// Audio is decoded, and stereo judged, this many seconds at a time.
-constexpr double kBlockSeconds = 1;
-
-// Two channels cancel when, for long enough, their difference is audible (over -70 dB) and their
-// sum is 15 dB below it.
-constexpr double kMinCancellingSeconds = 0.1;
-constexpr double kAudiblePower = 1e-7;
-constexpr double kCancellingRatio = 32;
+/// What tracks can add up to.
+constexpr float kMaxSum = 1e10f;
 
 class FileAudio final : public AudioSource {
  public:
-  FileAudio(InputFile file, WarningHandler warn)
-      : decoder_(std::move(file)), warn_(std::move(warn)) {
-    decode_block();  // A file with nothing readable in it fails here.
+  FileAudio(InputFile file, WarningHandler warn, const AudioOptions& options)
+      : file_(std::move(file)),
+        warn_(std::move(warn)),
+        channels_(options.channels),
+        unstarted_(open_tracks(file_, options.track, warn_)) {
+    for (const OpenTrack& track : unstarted_) {
+      duration_ = std::max(duration_, track.frames.estimated_end());
+    }
   }
 
   size_t read(std::span<float> samples) override {
-    size_t filled = 0;
-    while (filled < samples.size() && (taken_ < block_.size() || !ended_)) {
-      if (taken_ == block_.size()) decode_block();
-      const size_t count = std::min(samples.size() - filled, block_.size() - taken_);
-      for (size_t i = 0; i < count; ++i) samples[filled + i] = block_[taken_ + i] / 32768.0f;
-      filled += count;
-      taken_ += count;
-    }
-    return filled;
+    start({channels_, Fidelity::reference, false});
+    std::ranges::fill(samples, 0.0f);
+    const int64_t end = position_ + std::ssize(samples);
+    for (Reading& reading : readings_) add(reading, samples);
+    const int64_t count = std::clamp<int64_t>(known_end_, position_, end) - position_;
+    position_ += count;
+    return count;
   }
 
-  std::optional<double> expected_duration() const override {
-    return decoder_.demuxer().estimated_duration();
+  bool read_block(AudioBlock& block, Fidelity fidelity) override {
+    start({channels_, fidelity, true});
+    Reading* earliest = nullptr;
+    for (Reading& reading : readings_) {
+      const AudioBlock* next = reading.reader.peek();
+      if (next && (!earliest || next->start < earliest->reader.peek()->start)) earliest = &reading;
+    }
+    if (!earliest) return false;
+    block = earliest->reader.take();
+    block.origin.track = earliest->number;
+    return true;
   }
+
+  std::optional<double> expected_duration() const override { return duration_; }
 
  private:
-  void decode_block() {
-    std::vector<Owned<AVFrame>> frames;
-    double seconds = 0;
-    while (seconds < kBlockSeconds && !ended_) {
-      Owned<AVFrame> frame = decoder_.next();
-      ended_ = !frame;
-      if (ended_) break;
-      seconds += seconds_of(*frame);
-      frames.push_back(std::move(frame));
-    }
-    judge_stereo(measure_stereo(frames), seconds);
+  struct Reading {
+    Reading(OpenTrack track, const Hearing& hearing, WarningHandler warn)
+        : number(track.number), reader(std::move(track.frames), hearing, std::move(warn)) {}
 
-    block_.clear();
-    taken_ = 0;
-    for (const Owned<AVFrame>& frame : frames) {
-      if (cancelling_) copy_left_to_right(*frame);
-      check(resampler_.convert(*frame, block_));
-    }
-    has_audio_ |= !frames.empty();
-    if (ended_) finish();
-  }
+    std::optional<int> number;
+    TrackReader reader;
+  };
 
-  void judge_stereo(const StereoPower& power, double seconds) {
-    if (seconds < kMinCancellingSeconds || power.difference + power.sum < kAudiblePower) return;
-    // Pauses, where only unrelated noise is left in the channels, change nothing.
-    if (power.sum > 2 * power.difference) cancelling_ = false;
-    if (power.difference < kCancellingRatio * power.sum) return;
-    cancelling_ = true;
-    if (!std::exchange(warned_of_cancelling_, true)) {
-      warn("its two channels cancel each other, so the left one is used alone");
+  /// The first read settles how the file is heard.
+  void start(const Hearing& hearing) {
+    for (OpenTrack& track : std::exchange(unstarted_, {})) {
+      WarningHandler warn = warn_;
+      if (warn && track.number) {
+        warn = [this, number = *track.number](const std::string& line) {
+          warn_(fmt::format("{} (audio track {})", line, number));
+        };
+      }
+      readings_.emplace_back(std::move(track), hearing, std::move(warn));
     }
   }
 
-  void finish() {
-    check(resampler_.flush(block_));
-    const std::optional<std::string> defect = decoder_.defect();
-    if (!defect) return;
-    if (!has_audio_) fail(ErrorKind::audio, "{}: {}", name(), *defect);
-    warn(*defect);
+  /// Adds a track's share of the samples from `position_`.
+  void add(Reading& reading, std::span<float> samples) {
+    const int64_t end = position_ + std::ssize(samples);
+    while (const AudioBlock* block = reading.reader.peek()) {
+      const int64_t block_end = block->end();
+      known_end_ = std::max(known_end_, block_end);
+      for (int64_t t = std::max(block->start, position_); t < std::min(block_end, end); ++t) {
+        float& sum = samples[t - position_];
+        sum = std::clamp(sum + block->samples[t - block->start], -kMaxSum, kMaxSum);
+      }
+      if (block_end <= end) reading.reader.take();
+      if (block_end >= end) return;
+    }
   }
 
-  void check(int resampler_status) const {
-    if (resampler_status >= 0) return;
-    fail(ErrorKind::audio, "{}: cannot be resampled: {}", name(),
-         ffmpeg_error_text(resampler_status));
-  }
-
-  void warn(std::string_view message) const {
-    if (warn_) warn_(fmt::format("{}: {}", name(), message));
-  }
-
-  const std::string& name() const { return decoder_.demuxer().name(); }
-
-  FrameDecoder decoder_;
-  Resampler resampler_;
+  InputFile file_;
   WarningHandler warn_;
-  std::vector<int16_t> block_;
-  size_t taken_ = 0;
-  bool ended_ = false;
-  bool has_audio_ = false;
-  bool cancelling_ = false;
-  bool warned_of_cancelling_ = false;
+  Channels channels_;
+  std::vector<OpenTrack> unstarted_;
+  std::deque<Reading> readings_;
+  std::optional<double> duration_;
+  int64_t position_ = 0;   ///< Of `read`.
+  int64_t known_end_ = 0;  ///< The audio lasts at least until this sample.
 };
 
 }  // namespace
@@ -113,13 +104,13 @@ class FileAudio final : public AudioSource {
 
 std::unique_ptr<melisma::AudioSource> melisma::open_audio(const std::filesystem::path& path,
                                                           const WarningHandler& warn,
-                                                          const AudioOptions& /*options*/) {
-  return std::make_unique<io::FileAudio>(io::InputFile(path), warn);
+                                                          const AudioOptions& options) {
+  return std::make_unique<io::FileAudio>(io::InputFile(path), warn, options);
 }
 
 std::unique_ptr<melisma::AudioSource> melisma::open_audio(std::span<const std::byte> bytes,
                                                           const std::string& name,
                                                           const WarningHandler& warn,
-                                                          const AudioOptions& /*options*/) {
-  return std::make_unique<io::FileAudio>(io::InputFile(bytes, name), warn);
+                                                          const AudioOptions& options) {
+  return std::make_unique<io::FileAudio>(io::InputFile(bytes, name), warn, options);
 }

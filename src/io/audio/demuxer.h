@@ -1,44 +1,43 @@
 #pragma once
 
-#include <filesystem>
+#include <memory>
 #include <optional>
 
-#include "io/audio/ffmpeg.h"
-#include "io/audio/headers.h"
-#include "io/audio/input_file.h"
+#include "io/audio/container.h"
+#include "io/audio/timeline.h"
 
 namespace melisma::io {
 
-/// The packets of a file's main audio stream.
+/// The packets of one audio stream, and what its container says about its time.
 class Demuxer {
  public:
   enum class Result { packet, damage, end };
 
-  /// Throws Error (audio) unless the file has an audio stream.
-  explicit Demuxer(InputFile file);
-  Demuxer(Demuxer&&) = delete;  // FFmpeg holds the address of file_.
+  /// `container` has found its parameters, and has given no packet yet.
+  Demuxer(std::unique_ptr<Container> container, int stream_index);
 
-  const std::string& name() const { return file_.name(); }
+  const std::string& name() const { return container_->file().name(); }
+  const Container& container() const { return *container_; }
   const AVStream& stream() const { return *stream_; }
-  const std::optional<WavHeader>& wav_header() const { return wav_; }
-  /// Seconds, possibly a guess from the bit rate.
+
+  ClockRules clock_rules() const;
+  /// Seconds from the first sample to the last, possibly a guess from the bit rate.
   std::optional<double> estimated_duration() const;
-  /// The seconds of audio that the header promises, where it does.
-  std::optional<double> promised_duration() const;
+  /// The same where the header promises it. `start` is the first sample's time in the container.
+  std::optional<double> promised_duration(double start) const;
   /// After the end: whether a WAV file stopped before its header said it would.
-  bool is_cut_off() const;
+  bool is_cut_off() const { return container_->wav() && container_->wav()->is_cut_off(); }
 
   /// Reading may go on after damage.
   Result read(AVPacket& packet);
+  /// After the end: moves on to a WAV file in another format, if one follows.
+  bool open_next_part();
 
  private:
-  void open_container(const std::filesystem::path& extension);
-  void choose_stream();
+  void choose_stream(int index);
+  std::optional<double> stated_duration() const;
 
-  InputFile file_;
-  std::optional<WavHeader> wav_;
-  Owned<AVIOContext> io_;
-  Owned<AVFormatContext> format_;
+  std::unique_ptr<Container> container_;
   AVStream* stream_ = nullptr;
   int64_t last_damage_offset_ = -1;
 };

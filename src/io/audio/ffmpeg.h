@@ -5,12 +5,15 @@ extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
+#include <libavutil/opt.h>
 #include <libavutil/parseutils.h>
+#include <libavutil/tx.h>
 #include <libswresample/swresample.h>
 }
 
 #include <memory>
 #include <new>
+#include <optional>
 #include <string>
 
 namespace melisma::io {
@@ -20,6 +23,7 @@ struct FfmpegDeleter {
   void operator()(AVFormatContext* format) const { avformat_close_input(&format); }
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVPacket* packet) const { av_packet_free(&packet); }
+  void operator()(AVTXContext* transform) const { av_tx_uninit(&transform); }
   void operator()(SwrContext* resampler) const { swr_free(&resampler); }
   void operator()(AVIOContext* io) const {
     av_free(io->buffer);
@@ -40,6 +44,16 @@ Owned<T> own(T* object) {
 inline std::string ffmpeg_error_text(int code) {
   char text[AV_ERROR_MAX_STRING_SIZE];
   return av_make_error_string(text, sizeof text, code);
+}
+
+inline bool is_audio(const AVStream& stream) {
+  return stream.codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+}
+
+/// A timestamp of the stream, which may be unset, in seconds.
+inline std::optional<double> seconds_of(int64_t timestamp, const AVStream& stream) {
+  if (timestamp == AV_NOPTS_VALUE || stream.time_base.den == 0) return {};
+  return static_cast<double>(timestamp) * av_q2d(stream.time_base);
 }
 
 inline double seconds_of(const AVFrame& frame) {

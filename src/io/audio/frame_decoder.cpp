@@ -1,5 +1,6 @@
 #include "io/audio/frame_decoder.h"
 
+#include <algorithm>
 #include <string_view>
 
 #include "core/fail.h"
@@ -27,19 +28,29 @@ AVCodecID correct_codec(AVCodecID codec, const WavHeader& wav) {
   return swapped ? swapped->id : codec;
 }
 
-/// Tags and padding between or after MP3 frames reach the decoder, but are no damage.
-bool is_tag_or_padding(const AVPacket& packet) {
+/// The headers of the next link in a chain of Ogg streams, which FFmpeg passes on as packets.
+bool is_ogg_header(const AVPacket& packet) {
   const std::string_view bytes(reinterpret_cast<const char*>(packet.data), packet.size);
-  return bytes.starts_with("ID3") || bytes.starts_with("TAG") || bytes.starts_with("APETAGEX") ||
-         bytes.starts_with("LYRICS") || bytes.find_first_not_of('\0') == std::string_view::npos;
+  return bytes.starts_with("OpusHead") || bytes.starts_with("OpusTags") ||
+         (!bytes.empty() && bytes.substr(1).starts_with("vorbis"));
 }
 
 }  // namespace
 
-FrameDecoder::FrameDecoder(InputFile file)
-    : demuxer_(std::move(file)), packet_(own(av_packet_alloc())) {
+FrameDecoder::FrameDecoder(Demuxer demuxer)
+    : demuxer_(std::move(demuxer)), packet_(own(av_packet_alloc())) {
+  open_codec();
+  const Container& container = demuxer_.container();
+  if (container.is("mp3,aac,ac3,eac3")) lost_bytes_.emplace();
+  // Neither a header nor a frame gave a rate, so the format was guessed from the name alone.
+  if (demuxer_.stream().codecpar->sample_rate <= 0 && container.streams().size() == 1) {
+    note_damage();
+  }
+}
+
+void FrameDecoder::open_codec() {
   const AVCodecParameters& parameters = *demuxer_.stream().codecpar;
-  const std::optional<WavHeader>& wav = demuxer_.wav_header();
+  const std::optional<WavHeader>& wav = demuxer_.container().wav_header();
   const AVCodecID id = wav ? correct_codec(parameters.codec_id, *wav) : parameters.codec_id;
   const AVCodec* decoder = avcodec_find_decoder(id);
   if (!decoder) {
@@ -62,35 +73,51 @@ FrameDecoder::FrameDecoder(InputFile file)
     fail(ErrorKind::audio, "{}: its {} audio cannot be decoded: {}", demuxer_.name(),
          avcodec_get_name(id), ffmpeg_error_text(status));
   }
-  // Neither a header nor a frame gave a rate, so the format was guessed from the name alone.
-  if (parameters.sample_rate <= 0) note_damage();
+  draining_ = false;
 }
 
-Owned<AVFrame> FrameDecoder::next() {
+bool FrameDecoder::open_next_part() {
+  try {
+    if (!demuxer_.open_next_part()) return false;
+    open_codec();
+    return true;
+  } catch (const Error&) {  // What has been read so far is still good.
+    note_damage();
+    return false;
+  }
+}
+
+FrameDecoder::Decoded FrameDecoder::next() {
   Owned<AVFrame> frame = own(av_frame_alloc());
-  while (true) {
+  while (codec_) {
     const int status = avcodec_receive_frame(codec_.get(), frame.get());
     if (status >= 0) {
-      if (accept(*frame)) return frame;
-      continue;
+      if (!accept(*frame)) continue;
+      const Stamp stamp = stamp_of(*frame);
+      seconds_ += stamp.length;
+      return {std::move(frame), stamp};
     }
-    if (status != AVERROR(EAGAIN) && status != AVERROR_EOF && !is_tag_or_padding(*packet_)) {
-      note_damage();
+    if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) note_refusal();
+    if (!draining_ && status != AVERROR_EOF) {
+      send_packet();
+    } else if (!open_next_part()) {
+      codec_.reset();
     }
-    if (draining_ || status == AVERROR_EOF) return nullptr;
-    send_packet();
   }
+  return {};
 }
 
 void FrameDecoder::send_packet() {
   switch (demuxer_.read(*packet_)) {
-    case Demuxer::Result::packet:
+    case Demuxer::Result::packet: {
       // An empty packet would tell the decoder that the stream is over.
-      if (packet_->size > 0 && avcodec_send_packet(codec_.get(), packet_.get()) < 0 &&
-          !is_tag_or_padding(*packet_)) {
-        note_damage();
-      }
+      if (packet_->size == 0) break;
+      offset_ = std::max(offset_, packet_->pos);
+      const bool is_decodable = avcodec_send_packet(codec_.get(), packet_.get()) >= 0;
+      if (lost_bytes_) lost_bytes_->note(*packet_, is_decodable);
+      if (!is_decodable) note_refusal();
       break;
+    }
     case Demuxer::Result::damage:
       note_damage();
       break;
@@ -107,35 +134,39 @@ bool FrameDecoder::accept(AVFrame& frame) {
     note_damage();
     return false;
   }
-  const std::optional<WavHeader>& wav = demuxer_.wav_header();
+  const std::optional<WavHeader>& wav = demuxer_.container().wav_header();
   if (wav && wav->padding == WavHeader::Padding::high_byte) drop_high_bytes(frame);
-  if (silence_non_finite(frame) || frame.decode_error_flags != 0) note_damage();
-  seconds_ += seconds_of(frame);
+  if (tame_samples(frame) || frame.decode_error_flags != 0) note_damage();
   return true;
+}
+
+Stamp FrameDecoder::stamp_of(const AVFrame& frame) {
+  Stamp stamp{{}, seconds_of(frame), offset_};
+  if (lost_bytes_) {
+    stamp.time = seconds_ + lost_bytes_->lost_seconds(seconds_);
+  } else if (!demuxer_.container().wav() && frame.pts != last_timestamp_) {
+    // The frames of one packet may all bear its time.
+    stamp.time = seconds_of(frame.pts, demuxer_.stream());
+  }
+  last_timestamp_ = frame.pts;
+  return stamp;
+}
+
+void FrameDecoder::note_refusal() {
+  if (is_ogg_header(*packet_)) return;
+  refused_ = true;
+  if (!is_tag_or_padding(*packet_)) note_damage();
 }
 
 void FrameDecoder::note_damage() {
   if (!first_damage_) first_damage_ = seconds_;
 }
 
-std::optional<std::string> FrameDecoder::defect() const {
-  if (seconds_ == 0) {
-    if (demuxer_.is_cut_off() || demuxer_.promised_duration().value_or(0) > 0.1) {
-      return "is cut off or damaged: none of its audio can be read";
-    }
-    if (first_damage_) return "is damaged or not audio: nothing in it can be decoded";
-    return {};
-  }
-  if (demuxer_.is_cut_off()) return fmt::format("is cut off after {:.1f} s", seconds_);
-  // Healthy files fall short by a codec's delay and padding, and by a recorder's clock drift.
-  const double promised = demuxer_.promised_duration().value_or(0);
-  if (promised - seconds_ > 0.25 + promised / 2000) {
-    return fmt::format("is cut off or damaged: {:.1f} s of its {:.1f} s could be read", seconds_,
-                       promised);
-  }
-  if (!first_damage_) return {};
-  return fmt::format("is damaged, first at {:.1f} s; {:.1f} s could be read", *first_damage_,
-                     seconds_);
+bool FrameDecoder::may_have_lost_audio() const {
+  const Container& container = demuxer_.container();
+  // Bare streams have no way to leave a hole on purpose.
+  return refused_ || first_damage_ || container.has_complained() || lost_bytes_ ||
+         container.is("flac");
 }
 
 }  // namespace melisma::io

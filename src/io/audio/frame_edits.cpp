@@ -1,5 +1,6 @@
 #include "io/audio/frame_edits.h"
 
+#include <algorithm>
 #include <cmath>
 #include <type_traits>
 
@@ -52,6 +53,32 @@ void make_writable(AVFrame& frame) {
   if (av_frame_make_writable(&frame) < 0) throw std::bad_alloc();
 }
 
+template <class Sample>
+bool are_tame(const Sample* samples, size_t count) {
+  constexpr size_t kGroup = 32;  // A fixed count, which compilers vectorise.
+  int wild = 0;
+  size_t i = 0;
+  for (; i + kGroup <= count; i += kGroup) {
+    for (size_t k = 0; k < kGroup; ++k) wild |= -int{!(std::abs(samples[i + k]) <= kMaxSample)};
+  }
+  for (; i < count; ++i) wild |= int{!(std::abs(samples[i]) <= kMaxSample)};
+  return wild == 0;
+}
+
+bool is_tame(const AVFrame& frame) {
+  const int channels = frame.ch_layout.nb_channels;
+  const int planes =
+      av_sample_fmt_is_planar(static_cast<AVSampleFormat>(frame.format)) ? channels : 1;
+  const size_t count = static_cast<size_t>(frame.nb_samples) * (channels / planes);
+  bool tame = true;
+  with_samples(frame, [&](auto samples) {
+    if constexpr (decltype(samples)::kFloating) {
+      for (int plane = 0; plane < planes; ++plane) tame &= are_tame(&samples.at(plane, 0), count);
+    }
+  });
+  return tame;
+}
+
 class Variance {
  public:
   void add(double value) {
@@ -69,16 +96,17 @@ class Variance {
 
 }  // namespace
 
-bool silence_non_finite(AVFrame& frame) {
+bool tame_samples(AVFrame& frame) {
+  if (is_tame(frame)) return false;
   bool found = false;
-  with_samples(frame, [&](auto samples) {
-    if constexpr (decltype(samples)::kFloating) {
+  with_samples(frame, [&]<class Sample>(Samples<Sample> samples) {
+    if constexpr (Samples<Sample>::kFloating) {
+      make_writable(frame);
       for (int channel = 0; channel < frame.ch_layout.nb_channels; ++channel) {
         for (int time = 0; time < frame.nb_samples; ++time) {
-          if (std::isfinite(samples.at(channel, time))) continue;
-          make_writable(frame);
-          samples.at(channel, time) = 0;
-          found = true;
+          Sample& sample = samples.at(channel, time);
+          found |= !std::isfinite(sample);
+          sample = std::isfinite(sample) ? std::clamp<Sample>(sample, -kMaxSample, kMaxSample) : 0;
         }
       }
     }

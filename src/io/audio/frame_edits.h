@@ -7,8 +7,13 @@
 
 namespace melisma::io {
 
-/// Sets infinities and NaNs to zero, which resampling would smear. Says whether there were any.
-bool silence_non_finite(AVFrame& frame);
+/// Above 2^31, the scale of unscaled 32-bit samples, yet low enough that no mix and filter
+/// overshoot reach 1e10.
+inline constexpr float kMaxSample = 3e9f;
+
+/// Limits samples to kMaxSample, and sets infinities and NaNs to zero, which resampling would
+/// smear. Says whether there were any of those two.
+bool tame_samples(AVFrame& frame);
 
 /// Moves the low 24 bits of interleaved 32-bit samples to the top.
 void drop_high_bytes(AVFrame& frame);

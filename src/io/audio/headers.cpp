@@ -8,6 +8,17 @@ namespace {
 
 constexpr int kMaxChunks = 256;
 constexpr uint64_t kMaxDataBytes = uint64_t{1} << 60;
+constexpr int64_t kMaxPipedHeaderBytes = 16 << 20;
+
+void set_format(WavHeader& header, const std::string& format) {
+  if (format.size() < 14) return;
+  const auto field = [&](size_t offset, size_t size) {
+    return static_cast<int64_t>(read_number(format.substr(offset, size), header.big_endian));
+  };
+  header.format = format;
+  header.bytes_per_second = field(8, 4);
+  header.block_bytes = std::max<int64_t>(field(12, 2), 1);
+}
 
 /// `format` is the body of a little-endian `fmt ` chunk, and `data` the start of the samples.
 WavHeader::Padding find_padding(std::string_view format, std::string_view data) {
@@ -38,39 +49,43 @@ WavHeader::Padding find_padding(std::string_view format, std::string_view data) 
 
 /// Whether samples go on past the stated end, as they do when a recorder dies between two updates
 /// of its header. What rightly follows samples is short, or begins with the name of a chunk or tag.
-bool has_samples_after(InputFile& file, int64_t data_end) {
+bool has_samples_after(InputFile& file, int64_t start, int64_t size) {
+  const int64_t data_end = start + size;
   constexpr int64_t kMinBytes = 32 << 10;
   if (file.size().value_or(0) - data_end < kMinBytes) return false;
-  const std::string name = file.peek(data_end + data_end % 2, 3);
+  const std::string name = file.peek(data_end + size % 2, 3);
   return !std::ranges::all_of(name, [](unsigned char byte) { return std::isalnum(byte) != 0; });
 }
 
 }  // namespace
 
-std::optional<WavHeader> read_wav_header(InputFile& file) {
-  const std::string magic = file.peek(0, 4);
+std::optional<WavHeader> read_wav_header(InputFile& file, int64_t start) {
+  const std::string magic = file.peek(start, 4);
   const bool has_64_bit_sizes = magic == "RF64" || magic == "BW64";
   WavHeader header;
   header.big_endian = magic == "RIFX";
-  if ((magic != "RIFF" && !header.big_endian && !has_64_bit_sizes) || file.peek(8, 4) != "WAVE") {
+  if ((magic != "RIFF" && !header.big_endian && !has_64_bit_sizes) ||
+      file.peek(start + 8, 4) != "WAVE") {
     return {};
   }
-  std::string format;
-  int64_t offset = 12;
+  int64_t offset = start + 12;
   for (int chunk = 0; chunk < kMaxChunks; ++chunk) {
+    if (!file.size() && offset - start > kMaxPipedHeaderBytes) break;
     const std::string tag = file.peek(offset, 4);
     uint64_t size = read_number(file.peek(offset + 4, 4), header.big_endian);
     offset += 8;
-    if (tag == "fmt ") format = file.peek(offset, std::min<uint64_t>(size, 26));
+    if (tag == "fmt ") set_format(header, file.peek(offset, std::min<uint64_t>(size, 26)));
     if (tag == "data") {
-      if (has_64_bit_sizes) size = read_number(file.peek(28, 8), false);
+      header.data_start = offset;
+      if (has_64_bit_sizes) size = read_number(file.peek(start + 28, 8), false);
       if (size > 0 && size < kMaxDataBytes && !is_placeholder_size(size) &&
-          !has_samples_after(file, static_cast<int64_t>(offset + size))) {
+          !has_samples_after(file, offset, static_cast<int64_t>(size))) {
         header.data_end = offset + size;
       }
       const size_t inspected =
           std::min<int64_t>(header.data_end.value_or(INT64_MAX) - offset, 4096);
-      if (!header.big_endian) header.padding = find_padding(format, file.peek(offset, inspected));
+      if (!header.big_endian)
+        header.padding = find_padding(header.format, file.peek(offset, inspected));
       return header;
     }
     offset += static_cast<int64_t>(size + size % 2);

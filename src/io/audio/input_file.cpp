@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "core/fail.h"
@@ -12,8 +13,23 @@
 namespace melisma::io {
 namespace {
 
-constexpr size_t kMaxPeekedBytes = 16 << 20;
-constexpr size_t kCopyBytes = 64 << 10;
+constexpr int64_t kMaxBytesInMemory = 16 << 20;
+constexpr size_t kPipeBytes = 64 << 10;
+
+/// One read, at `offset` if there is one. Returns the number of bytes, or minus errno.
+int64_t read_some(const Descriptor& file, std::optional<int64_t> offset, std::span<char> bytes) {
+  while (true) {
+    const ssize_t count = offset ? ::pread(file.get(), bytes.data(), bytes.size(), *offset)
+                                 : ::read(file.get(), bytes.data(), bytes.size());
+    if (count >= 0) return count;
+    if (errno == EAGAIN) {  // Whoever shares our standard input has made it non-blocking.
+      pollfd request{file.get(), POLLIN, 0};
+      ::poll(&request, 1, -1);
+    } else if (errno != EINTR) {
+      return -errno;
+    }
+  }
+}
 
 }  // namespace
 
@@ -40,79 +56,79 @@ InputFile::InputFile(std::span<const std::byte> bytes, std::string name)
   if (bytes.empty()) fail(ErrorKind::audio, "{}: is empty", name_);
 }
 
-int64_t InputFile::read_at(std::span<char> bytes, int64_t position) const {
+int64_t InputFile::read(int64_t offset, std::span<char> bytes) {
   if (!memory_.empty()) {
-    const size_t start = std::min<size_t>(position, memory_.size());
+    const size_t start = std::min<size_t>(offset, memory_.size());
     return static_cast<int64_t>(memory_.copy(bytes.data(), bytes.size(), start));
   }
-  while (true) {
-    const ssize_t count =
-        size_ ? ::pread(descriptor_.get(), bytes.data(), bytes.size(), start_ + position)
-              : ::read(descriptor_.get(), bytes.data(), bytes.size());
-    if (count >= 0) return count;
-    if (errno == EAGAIN) {  // Whoever shares our standard input has made it non-blocking.
-      pollfd request{descriptor_.get(), POLLIN, 0};
-      ::poll(&request, 1, -1);
-    } else if (errno != EINTR) {
-      return -errno;
-    }
+  if (size_) return offset < *size_ ? read_some(descriptor_, start_ + offset, bytes) : 0;
+  while (offset >= received_) {
+    if (const int64_t count = receive(); count <= 0) return count;
   }
-}
-
-/// Shrinks `bytes` to what one read gives.
-void InputFile::read_or_fail(std::string& bytes, int64_t position) const {
-  const int64_t count = read_at(bytes, position);
-  if (count < 0) fail(ErrorKind::audio, "{}: {}", name_, system_error_text());
-  bytes.resize(count);
+  if (offset < recent_start()) return read_some(spilled_, offset, bytes);
+  return static_cast<int64_t>(recent_.copy(bytes.data(), bytes.size(), offset - recent_start()));
 }
 
 std::string InputFile::peek(int64_t offset, size_t count) {
-  std::string bytes;
-  if (size_) {
-    bytes.resize(offset < *size_ ? count : 0);
-    read_or_fail(bytes, offset);
-    return bytes;
+  if (!size_ && offset > received_ + kMaxBytesInMemory) return {};
+  std::string bytes(count, '\0');
+  size_t filled = 0;
+  while (filled < count) {
+    const int64_t more =
+        read(offset + static_cast<int64_t>(filled), std::span(bytes).subspan(filled));
+    if (more < 0) fail(ErrorKind::audio, "{}: {}", name_, system_error_text());
+    if (more == 0) break;
+    filled += more;
   }
-  const size_t end = offset + count;
-  while (peeked_.size() < end && end <= kMaxPeekedBytes) {
-    bytes.resize(kCopyBytes);
-    read_or_fail(bytes, 0);
-    if (bytes.empty()) break;
-    peeked_ += bytes;
-  }
-  return std::cmp_less(offset, peeked_.size()) ? peeked_.substr(offset, count) : "";
+  bytes.resize(filled);
+  return bytes;
 }
 
-int64_t InputFile::read(std::span<char> bytes) {
-  const int64_t count =
-      std::cmp_less(position_, peeked_.size())
-          ? static_cast<int64_t>(peeked_.copy(bytes.data(), bytes.size(), position_))
-          : read_at(bytes, position_);
-  if (count > 0) position_ += count;
+/// Takes in what one read of the pipe gives, and returns as `read` does.
+int64_t InputFile::receive() {
+  if (ended_) return 0;
+  if (keeping_ && std::ssize(recent_) > kMaxBytesInMemory) spill();
+  std::array<char, kPipeBytes> bytes;
+  const int64_t count = read_some(descriptor_, std::nullopt, bytes);
+  ended_ = count == 0;
+  if (count > 0) {
+    recent_.append(bytes.data(), count);
+    received_ += count;
+  }
   return count;
 }
 
-void InputFile::spool() {
+void InputFile::spill() {
   const char* variable = std::getenv("TMPDIR");
   const std::string folder = variable && *variable ? variable : "/tmp";
-  const auto fail_to_copy = [&] {
+  if (!spilled_.is_open()) {
+    std::string path = folder + "/melisma-XXXXXX";
+    spilled_ = Descriptor(::mkostemp(path.data(), O_CLOEXEC));
+    if (spilled_.is_open()) ::unlink(path.c_str());
+  }
+  if (!spilled_.is_open() || !spilled_.write(recent_)) {
     fail(ErrorKind::audio,
          "{}: this format cannot be read from a pipe, and a copy in {} failed: {}", name_, folder,
          system_error_text());
-  };
-  std::string path = folder + "/melisma-XXXXXX";
-  Descriptor copy(::mkostemp(path.data(), O_CLOEXEC));
-  if (!copy.is_open()) fail_to_copy();
-  ::unlink(path.c_str());
-
-  int64_t size = 0;
-  for (std::string bytes = std::exchange(peeked_, {}); !bytes.empty(); read_or_fail(bytes, 0)) {
-    if (!copy.write(bytes)) fail_to_copy();
-    size += static_cast<int64_t>(bytes.size());
-    bytes.resize(kCopyBytes);
   }
-  descriptor_ = std::move(copy);
-  size_ = size;
+  recent_.clear();
+}
+
+void InputFile::spool() {
+  while (!ended_) {
+    if (receive() < 0) fail(ErrorKind::audio, "{}: {}", name_, system_error_text());
+    spill();
+  }
+  spill();
+  descriptor_ = std::move(spilled_);
+  size_ = received_;
+}
+
+void InputFile::release(int64_t offset) {
+  if (keeping_ || size_) return;
+  const int64_t unneeded = offset - recent_start();
+  // Waiting for half keeps the cost of moving the rest in proportion.
+  if (2 * unneeded >= std::ssize(recent_)) recent_.erase(0, unneeded);
 }
 
 uint64_t read_number(std::string_view bytes, bool big_endian) {

@@ -10,8 +10,11 @@
 
 namespace melisma::io {
 
-/// The bytes of a file, a pipe, standard input or memory. FFmpeg reads through this and never sees
-/// a path, so no name can be taken for a URL.
+/// The bytes of a file, a pipe, standard input or memory, for any number of readers. FFmpeg reads
+/// through this and never sees a path, so no name can be taken for a URL.
+///
+/// A pipe's bytes are kept so that they can be read again: a few megabytes in memory, and beyond
+/// that in a nameless temporary file.
 class InputFile {
  public:
   /// `-` is standard input. Throws Error (audio) for what is missing, empty or a folder.
@@ -23,29 +26,36 @@ class InputFile {
   const std::string& name() const { return name_; }
   /// Nothing for a pipe.
   std::optional<int64_t> size() const { return size_; }
-  int64_t position() const { return position_; }
 
-  /// Up to `count` bytes from `offset`, for looking at headers before the first read. A pipe shows
-  /// only its first few megabytes.
+  /// The number of bytes that one read from `offset` gave, 0 at the end, or minus errno.
+  int64_t read(int64_t offset, std::span<char> bytes);
+  /// `count` bytes from `offset`, or fewer at the end. A pipe shows only a few megabytes ahead.
   std::string peek(int64_t offset, size_t count);
-  /// The number of bytes read, 0 at the end, or minus errno.
-  int64_t read(std::span<char> bytes);
-  /// Needs a size.
-  void seek(int64_t position) { position_ = position; }
-  /// Gives a pipe a size, by copying all of it to a nameless temporary file before the first read.
+
+  /// Gives a pipe a size, by reading all of it. Must come before `stop_keeping`.
   void spool();
+  /// From now on there is one reader, whose `release` takes effect.
+  void stop_keeping() { keeping_ = false; }
+  /// The reader needs nothing before `offset` again.
+  void release(int64_t offset);
 
  private:
-  int64_t read_at(std::span<char> bytes, int64_t position) const;
-  void read_or_fail(std::string& bytes, int64_t position) const;
+  int64_t receive();
+  void spill();
+  int64_t recent_start() const { return received_ - std::ssize(recent_); }
 
   std::string name_;
   Descriptor descriptor_{-1};
   std::string_view memory_;  ///< Read in place of the descriptor, unless it is empty.
   std::optional<int64_t> size_;
   int64_t start_ = 0;  ///< Standard input may be a file that is already part-way read.
-  int64_t position_ = 0;
-  std::string peeked_;  ///< The first bytes of a pipe.
+
+  // Of a pipe.
+  int64_t received_ = 0;
+  std::string recent_;  ///< The last bytes received.
+  Descriptor spilled_{-1};
+  bool keeping_ = true;
+  bool ended_ = false;
 };
 
 /// The unsigned number that up to eight bytes spell.

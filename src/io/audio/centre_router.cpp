@@ -1,0 +1,84 @@
+#include "io/audio/centre_router.h"
+
+#include <algorithm>
+
+namespace melisma::io {
+namespace {
+
+constexpr int kStepHops = hops_in(5);
+/// The centre is kept to this long before and after its dialogue, unless the rest speaks.
+constexpr int kSceneHops = hops_in(8);
+/// A shorter pause in the centre is never filled from the rest.
+constexpr int kMinPauseHops = hops_in(1.2);
+constexpr int kWordEdgeHops = hops_in(0.25);
+/// Decibels under the rest's top level, below which the centre has only a trace of it.
+constexpr float kMaxCentreDepth = 35;
+
+/// Hops among enough syllables to be speech.
+Flags find_speech(const Levels& levels, float rise, float floor) {
+  constexpr int kReach = hops_in(1);
+  constexpr int kMinHops = hops_in(0.2);
+  const Flags lively = without_short_runs(find_lively(levels, rise, floor), 3);
+  Flags speech(lively.size());
+  for (int t = 0; t < std::ssize(lively); ++t) {
+    const int from = std::max(t - kReach, 0);
+    const int to = std::min(t + kReach, static_cast<int>(lively.size()));
+    speech[t] = lively[t] && count_of(std::span(lively).subspan(from, to - from)) >= kMinHops;
+  }
+  return speech;
+}
+
+Flags inverted(Flags flags) {
+  for (uint8_t& flag : flags) flag = !flag;
+  return flags;
+}
+
+Flags find_dialogue(const Backlog& backlog) {
+  constexpr float kRise = 10;  // Low, as effects may share the centre.
+  const float top = std::max(top_level(backlog.levels(0)), top_level(backlog.levels(1)));
+  return find_speech(backlog.levels(0), kRise, top - kMaxCentreDepth);
+}
+
+}  // namespace
+
+Flags CentreRouter::choose_centre(const Backlog& backlog, const Flags& dialogue) const {
+  constexpr float kRise = 14;  // High, as the rest is mostly music.
+  constexpr float kRange = 45;
+  const Levels& rest = backlog.levels(1);
+  const float top = std::max(top_level(backlog.levels(0)), top_level(rest));
+  const Flags rest_speaks = widened(find_speech(rest, kRise, top - kRange), hops_in(1), hops_in(1));
+  Flags pauses = inverted(widened(dialogue, kWordEdgeHops, kWordEdgeHops));
+  pauses = without_short_runs(std::move(pauses), kMinPauseHops - 2 * kWordEdgeHops);
+
+  Flags centre = widened(dialogue, kSceneHops, kSceneHops);
+  for (int t = 0; t < backlog.hops(); ++t) {
+    centre[t] |= hops_since_dialogue_ + t - backlog.first() < kSceneHops;
+    if (rest_speaks[t] && (pauses[t] || is_guessed_)) centre[t] = 0;
+  }
+  return centre;
+}
+
+void CentreRouter::step(Backlog& backlog, std::deque<AudioBlock>& blocks) {
+  const int first = backlog.first();
+  const int end = std::min(first + kStepHops, backlog.hops());
+  const Flags dialogue = find_dialogue(backlog);
+  const Flags centre = choose_centre(backlog, dialogue);
+  std::vector<float> samples;
+  samples.reserve(static_cast<size_t>(end - first) * kHop);
+  const auto source = [&](int t) { return centre[t] ? backlog.lane(0) : backlog.mix(); };
+  for (int t = first; t < end; ++t) {
+    const std::span now = source(t).subspan(static_cast<size_t>(t) * kHop, kHop);
+    samples.insert(samples.end(), now.begin(), now.end());
+    if (t > 0 && centre[t] != centre[t - 1]) {  // A fade, so that the change is no click.
+      for (int i = 0; i < kHop; ++i) {
+        float& sample = samples[(t - first) * kHop + i];
+        sample += (source(t - 1)[t * kHop + i] - sample) * static_cast<float>(kHop - i) / kHop;
+      }
+    }
+    hops_since_dialogue_ = dialogue[t] ? 0 : std::min(hops_since_dialogue_ + 1, 2 * kSceneHops);
+  }
+  const Backlog::Voice voice{{}, samples};
+  backlog.give(end, {&voice, 1}, blocks);
+}
+
+}  // namespace melisma::io
