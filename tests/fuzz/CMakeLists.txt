@@ -1,4 +1,4 @@
-# libFuzzer targets for what reads model files. A project of its own, because it needs clang and
+# libFuzzer targets for what reads model files and WAV headers. A project of its own, because it needs clang and
 # only a few of the sources; scripts/checks/fuzz builds and runs it.
 cmake_minimum_required(VERSION 3.25)
 project(melisma_fuzz LANGUAGES CXX)
@@ -15,7 +15,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
 set(sources
-  core/backend core/tensor model/byte_pairs model/checkpoint model/ggml model/hugging_face
+  core/backend core/tensor io/audio/headers io/audio/input_file io/audio/wav_joiner
+  model/byte_pairs model/checkpoint model/ggml model/hugging_face
   model/languages model/model_file model/safetensors model/stock_models model/stored_tensor
   model/tokenizer model/utf8 model/vocabulary)
 list(TRANSFORM sources REPLACE ".+" "../../src/\\0.cpp")
@@ -25,7 +26,7 @@ target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB:
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds readers)
-foreach(target folder ggml safetensors tokenizer vocabulary)
+foreach(target folder ggml safetensors tokenizer vocabulary wav)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} readers -fsanitize=fuzzer)
 endforeach()

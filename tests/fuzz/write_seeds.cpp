@@ -24,7 +24,16 @@ std::string ggml_seed() {
   return file;
 }
 
+/// 16-bit mono, with a tag ahead of its samples.
+std::string wav_seed(uint32_t rate, uint32_t stated_size) {
+  return "RIFF" + bytes_of(uint32_t{56}) + "WAVEfmt " + bytes_of(uint32_t{16}) +
+         bytes_of(uint32_t{0x10001}) + bytes_of(rate) + bytes_of(2 * rate) +
+         bytes_of(uint32_t{0x100002}) + "LIST" + bytes_of(uint32_t{4}) + "INFOdata" +
+         bytes_of(stated_size) + "12345678";
+}
+
 void write_seeds() {
+  write_seed("wav", "joined", wav_seed(8000, 8) + wav_seed(8000, 0xFFFFFFFF) + wav_seed(16000, 8));
   const std::vector<NamedTensor> tensors = {{"a", {2, 1}, DType::f32, "12345678"},
                                             {"b", {3}, DType::f16, "123456"},
                                             {"c", {}, DType::bf16, "12"}};

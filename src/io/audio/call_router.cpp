@@ -14,7 +14,9 @@ constexpr int kMinApartHops = hops_in(10);
 
 /// Hops in which one source is in the middle: alike in both channels, and more than a background.
 Flags find_common(const Backlog& backlog) {
-  constexpr float kMinCorrelation = 0.8f;
+  // Crosstalk correlates the channels too, and the more so the more their levels differ.
+  constexpr float kMinCorrelation = 0.6f;
+  constexpr float kCorrelationPerDecibel = 0.03f;
   constexpr float kMaxImbalance = 10;  // Decibels, as are the next two.
   constexpr float kRange = 25;
   constexpr float kRise = 6;
@@ -23,8 +25,9 @@ Flags find_common(const Backlog& backlog) {
   const Levels& right = backlog.levels(1);
   Flags common(left.size());
   for (size_t t = 0; t < common.size(); ++t) {
-    common[t] =
-        backlog.correlations()[t] > kMinCorrelation && std::abs(left[t] - right[t]) < kMaxImbalance;
+    const float imbalance = std::abs(left[t] - right[t]);
+    common[t] = imbalance < kMaxImbalance &&
+                backlog.correlations()[t] > kMinCorrelation + kCorrelationPerDecibel * imbalance;
   }
   const Flags lively =
       find_lively(left, kRise, std::max(top_level(left), top_level(right)) - kRange);

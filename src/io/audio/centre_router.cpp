@@ -16,16 +16,8 @@ constexpr float kMaxCentreDepth = 35;
 
 /// Hops among enough syllables to be speech.
 Flags find_speech(const Levels& levels, float rise, float floor) {
-  constexpr int kReach = hops_in(1);
-  constexpr int kMinHops = hops_in(0.2);
   const Flags lively = without_short_runs(find_lively(levels, rise, floor), 3);
-  Flags speech(lively.size());
-  for (int t = 0; t < std::ssize(lively); ++t) {
-    const int from = std::max(t - kReach, 0);
-    const int to = std::min(t + kReach, static_cast<int>(lively.size()));
-    speech[t] = lively[t] && count_of(std::span(lively).subspan(from, to - from)) >= kMinHops;
-  }
-  return speech;
+  return without_strays(lively, hops_in(1), hops_in(0.2));
 }
 
 Flags inverted(Flags flags) {

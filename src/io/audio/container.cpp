@@ -1,5 +1,6 @@
 #include "io/audio/container.h"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -9,13 +10,15 @@ namespace melisma::io {
 namespace {
 
 constexpr int kBufferBytes = 64 << 10;
+/// A demuxer is at most this far past the start of a file that follows when it finds it.
+constexpr int kRereadBytes = 1 << 20;
 
 /// The container whose demuxer this thread is running.
 thread_local Container* watched = nullptr;
 
 }  // namespace
 
-Container::Container(InputFile& file, int64_t start) : file_(file), offset_(start) {
+Container::Container(InputFile& file, int64_t start) : file_(file), start_(start), offset_(start) {
   static std::once_flag silenced;
   std::call_once(silenced, [] {
     av_log_set_level(AV_LOG_QUIET);
@@ -29,7 +32,7 @@ Container::Container(InputFile& file, int64_t start) : file_(file), offset_(star
   auto* buffer = static_cast<uint8_t*>(av_malloc(kBufferBytes));
   if (!buffer) throw std::bad_alloc();
   io_ = own(avio_alloc_context(buffer, kBufferBytes, 0, this, read_bytes, nullptr, seek_bytes));
-  io_->seekable = file.size() && !wav_ ? AVIO_SEEKABLE_NORMAL : 0;
+  io_->seekable = file.size() && !wav_ && start == 0 ? AVIO_SEEKABLE_NORMAL : 0;
   open();
 }
 
@@ -43,7 +46,7 @@ int Container::read_bytes(void* opaque, uint8_t* bytes, int size) {
     } else {
       count = self.file_.read(self.offset_, room);
       self.offset_ += std::max<int64_t>(count, 0);
-      self.file_.release(self.offset_);
+      self.file_.release(self.offset_ - kRereadBytes);
     }
     return count == 0 ? AVERROR_EOF : static_cast<int>(count);
   } catch (...) {
@@ -118,10 +121,27 @@ void Container::find_parameters() {
   }
   // A failure here leaves a stream without parameters, which its decoder then reports.
   watch([&] { return avformat_find_stream_info(format_.get(), nullptr); });
+  const auto holds_audio = [](const AVStream* stream) { return is_audio(*stream); };
+  if (is("mpeg,flv") && std::ranges::none_of(streams(), holds_audio)) await_audio();
+}
+
+/// Where no header lists the streams, one is known only from its first packet.
+void Container::await_audio() {
+  Owned<AVPacket> packet = own(av_packet_alloc());
+  while (read(*packet) >= 0) {
+    if (!is_audio(*streams()[packet->stream_index])) continue;
+    first_audio_ = std::move(packet);
+    return;
+  }
 }
 
 int Container::read(AVPacket& packet) {
   av_packet_unref(&packet);
+  if (first_audio_) {
+    av_packet_move_ref(&packet, first_audio_.get());
+    first_audio_.reset();
+    return 0;
+  }
   return watch([&] { return av_read_frame(format_.get(), &packet); });
 }
 

@@ -13,16 +13,20 @@ namespace melisma::io {
 /// One pass of FFmpeg's demuxer over a file, which can lead it to no other file or URL.
 class Container {
  public:
-  /// Reads the header. `start` is 0, or the offset of a WAV file that follows another.
+  /// Reads the header. `start` is 0, or the offset of a WAV or Ogg file that follows another.
   /// Throws Error (audio) unless the format is known.
   explicit Container(InputFile& file, int64_t start = 0);
   Container(Container&&) = delete;  // FFmpeg holds its address.
 
   InputFile& file() const { return file_; }
+  /// The offset in the file from which FFmpeg counts.
+  int64_t start() const { return start_; }
   const AVFormatContext& format() const { return *format_; }
   std::span<AVStream*> streams() const { return {format_->streams, format_->nb_streams}; }
   /// Whether the format has one of these names, which are separated by commas.
-  bool is(const char* names) const { return av_match_name(format_->iformat->name, names) != 0; }
+  bool is(const char* names) const {
+    return av_match_list(format_->iformat->name, names, ',') != 0;
+  }
   /// Whether the format allows its clock to be reset, as broadcast streams do.
   bool has_loose_clock() const { return (format_->iformat->flags & AVFMT_TS_DISCONT) != 0; }
   const std::optional<WavHeader>& wav_header() const { return wav_header_; }
@@ -45,14 +49,17 @@ class Container {
   template <class Call>
   int watch(const Call& call);
   void open();
+  void await_audio();
 
   InputFile& file_;
+  int64_t start_;
   int64_t offset_;  ///< Of the next byte to give FFmpeg.
   std::optional<WavHeader> wav_header_;
   std::optional<WavJoiner> wav_;
   Owned<AVIOContext> io_;
   Owned<AVFormatContext> format_;
-  std::exception_ptr failure_;  ///< Thrown in a callback, and not to pass through C.
+  Owned<AVPacket> first_audio_;  ///< Read in the search for a late stream, and not yet given.
+  std::exception_ptr failure_;   ///< Thrown in a callback, and not to pass through C.
   bool complained_ = false;
 };
 

@@ -2,11 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
+#include <utility>
 
 #include "core/fail.h"
 #include "io/audio/clock_zero.h"
 
 namespace melisma::io {
+namespace {
+
+/// FFmpeg passes on the first header of the next file in a chain, but keeps to the old rate.
+bool starts_vorbis_link(const Container& container, const AVPacket& packet) {
+  const std::string_view bytes(reinterpret_cast<const char*>(packet.data), packet.size);
+  return bytes.starts_with("\1vorbis") && packet.pos > 0 && container.streams().size() == 1 &&
+         container.is("ogg");
+}
+
+}  // namespace
 
 Demuxer::Demuxer(std::unique_ptr<Container> container, int stream_index)
     : container_(std::move(container)) {
@@ -91,10 +103,21 @@ std::optional<double> Demuxer::promised_duration(double start) const {
 }
 
 Demuxer::Result Demuxer::read(AVPacket& packet) {
+  const int64_t start = container_->position();
   int status = 0;
   do {
     status = container_->read(packet);
   } while (status >= 0 && packet.stream_index != stream_->index);
+  // A parser keeps the demuxer a frame ahead, so less than two of the largest proves nothing.
+  constexpr int kMaxAacBytesPerChannel = 800;
+  const int channels = std::max(stream_->codecpar->ch_layout.nb_channels, 2);
+  const int64_t extra = container_->position() - start - packet.size;
+  const bool has_skipped = extra > 2 * kMaxAacBytesPerChannel * channels && container_->is("aac");
+  skipped_bytes_ = has_skipped ? extra : 0;
+  if (status >= 0 && starts_vorbis_link(*container_, packet)) {
+    next_link_ = container_->start() + packet.pos;
+    return Result::end;
+  }
   if (status >= 0) return Result::packet;
 
   // A demuxer that fails twice without advancing will never recover.
@@ -107,8 +130,10 @@ Demuxer::Result Demuxer::read(AVPacket& packet) {
 }
 
 bool Demuxer::open_next_part() {
-  if (!container_->wav() || !container_->wav()->next_part()) return false;
-  auto next = std::make_unique<Container>(container_->file(), *container_->wav()->next_part());
+  const std::optional<int64_t> start =
+      container_->wav() ? container_->wav()->next_part() : std::exchange(next_link_, {});
+  if (!start) return false;
+  auto next = std::make_unique<Container>(container_->file(), *start);
   next->find_parameters();
   if (next->streams().empty() || !is_audio(*next->streams()[0])) return false;
   container_ = std::move(next);

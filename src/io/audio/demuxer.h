@@ -30,7 +30,9 @@ class Demuxer {
 
   /// Reading may go on after damage.
   Result read(AVPacket& packet);
-  /// After the end: moves on to a WAV file in another format, if one follows.
+  /// The bytes of a bare AAC stream that the last `read` passed over as junk.
+  int64_t skipped_bytes() const { return skipped_bytes_; }
+  /// After the end: moves on to a WAV or Ogg file that follows and needs a decoder of its own.
   bool open_next_part();
 
  private:
@@ -40,6 +42,8 @@ class Demuxer {
   std::unique_ptr<Container> container_;
   AVStream* stream_ = nullptr;
   int64_t last_damage_offset_ = -1;
+  int64_t skipped_bytes_ = 0;
+  std::optional<int64_t> next_link_;  ///< The offset of the next file in a chain of Ogg.
 };
 
 }  // namespace melisma::io

@@ -114,7 +114,7 @@ void FrameDecoder::send_packet() {
       if (packet_->size == 0) break;
       offset_ = std::max(offset_, packet_->pos);
       const bool is_decodable = avcodec_send_packet(codec_.get(), packet_.get()) >= 0;
-      if (lost_bytes_) lost_bytes_->note(*packet_, is_decodable);
+      if (lost_bytes_) lost_bytes_->note(*packet_, is_decodable, demuxer_.skipped_bytes());
       if (!is_decodable) note_refusal();
       break;
     }

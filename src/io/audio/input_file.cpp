@@ -128,7 +128,7 @@ void InputFile::release(int64_t offset) {
   if (keeping_ || size_) return;
   const int64_t unneeded = offset - recent_start();
   // Waiting for half keeps the cost of moving the rest in proportion.
-  if (2 * unneeded >= std::ssize(recent_)) recent_.erase(0, unneeded);
+  if (unneeded > 0 && 2 * unneeded >= std::ssize(recent_)) recent_.erase(0, unneeded);
 }
 
 uint64_t read_number(std::string_view bytes, bool big_endian) {

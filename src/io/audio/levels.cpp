@@ -88,6 +88,17 @@ Flags without_short_runs(Flags flags, int hops) {
   return flags;
 }
 
+Flags without_strays(const Flags& flags, int reach, int count) {
+  const int size = static_cast<int>(flags.size());
+  Flags kept(size);
+  for (int t = 0; t < size; ++t) {
+    const int from = std::max(t - reach, 0);
+    const int to = std::min(t + reach + 1, size);
+    kept[t] = flags[t] && count_of(std::span(flags).subspan(from, to - from)) >= count;
+  }
+  return kept;
+}
+
 Flags widened(const Flags& flags, int before, int after) {
   const int size = static_cast<int>(flags.size());
   Flags wide(size);

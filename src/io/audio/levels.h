@@ -52,6 +52,9 @@ Levels with_decay(std::span<const float> levels);
 /// Clears runs of fewer than `hops`.
 Flags without_short_runs(Flags flags, int hops);
 
+/// Clears flags that have fewer than `count`, themselves included, within `reach` hops.
+Flags without_strays(const Flags& flags, int reach, int count);
+
 /// Also sets the `before` hops ahead of each flag and the `after` hops behind it.
 Flags widened(const Flags& flags, int before, int after);
 

@@ -34,11 +34,10 @@ bool is_tag_or_padding(const AVPacket& packet) {
          bytes.starts_with("LYRICS") || bytes.find_first_not_of('\0') == std::string_view::npos;
 }
 
-void LostBytes::note(const AVPacket& packet, bool is_decodable) {
+void LostBytes::note(const AVPacket& packet, bool is_decodable, int64_t skipped) {
   const std::string_view bytes = bytes_of(packet);
-  const int64_t offset = packet.pos >= 0 ? packet.pos : next_offset_.value_or(0);
-  const int64_t skipped = std::max<int64_t>(offset - next_offset_.value_or(offset), 0);
-  next_offset_ = offset + packet.size;
+  const int64_t offset = offset_;
+  offset_ += packet.size;
   // A picture in a tag is cut into packets wherever it looks like a frame.
   tag_end_ = std::max(tag_end_, offset + end_of_tag(bytes));
   const size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size());

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "io/audio/ffmpeg.h"
 
@@ -11,13 +10,13 @@ namespace melisma::io {
 /// by its bytes, which is exact at a constant bit rate.
 class LostBytes {
  public:
-  /// To be shown every packet, in order.
-  void note(const AVPacket& packet, bool is_decodable);
+  /// To be shown every packet, in order, with the bytes that the demuxer passed over to reach it.
+  void note(const AVPacket& packet, bool is_decodable, int64_t skipped);
   /// The seconds lost so far, given those decoded.
   double lost_seconds(double decoded_seconds);
 
  private:
-  std::optional<int64_t> next_offset_;
+  int64_t offset_ = 0;  ///< Of the next packet, counting packets only.
   int64_t tag_end_ = 0;
   int64_t good_packets_ = 0;
   int64_t good_bytes_ = 0;

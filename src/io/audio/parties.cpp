@@ -15,7 +15,7 @@ constexpr float kMaxRange = 60;
 /// leaves 30; panning, spaced microphones and rooms leave less than 20.
 constexpr float kOwnMargin = 22;
 /// Joint stereo codecs leak in bursts, so this much is assumed even where none is measured.
-constexpr float kMinLeak = -37;
+constexpr float kMinLeak = -52;
 
 constexpr int kMinRunHops = 3;
 constexpr int kMinSpeechHops = hops_in(0.2);
@@ -66,6 +66,21 @@ Flags both(Flags first, const Flags& second) {
   return first;
 }
 
+/// Whether most of the loudest of the chosen hops are syllables, which in music they are not.
+bool is_speech(std::span<const float> levels, const Flags& chosen, const Flags& lively) {
+  constexpr float kRange = 6;
+  Levels own;
+  for (size_t t = 0; t < levels.size(); ++t) {
+    if (chosen[t]) own.push_back(levels[t]);
+  }
+  const float floor = top_level(own) - kRange;
+  int balance = 0;
+  for (size_t t = 0; t < levels.size(); ++t) {
+    if (chosen[t] && levels[t] >= floor) balance += lively[t] ? 1 : -1;
+  }
+  return balance > 0;
+}
+
 }  // namespace
 
 float reaching(std::span<const float> ringing, int t, int echo_hops) {
@@ -94,8 +109,15 @@ std::optional<Parties> find_parties(std::span<const float> left, std::span<const
   Party& second = parties[1 - louder];
   first.speaks = find_lively(loud, kSyllableRise, top - kLoudRange);
   const Leak leak = find_leak(loud, is_loud, quiet, -kMaxEchoHops, kMaxEchoHops);
-  second.speaks = both(find_unexplained(quiet, ringing, leak), lively);
+  const Flags own = find_unexplained(quiet, ringing, leak);
+  second.speaks = both(own, lively);
   if (std::min(count_of(first.speaks), count_of(second.speaks)) < kMinSpeechHops) return {};
+  if (!is_speech(loud, is_loud, first.speaks)) return {};
+  // Unexplained hops can be mere noise, so only those that stand over the rest are judged.
+  const float noise = quantile({quiet.begin(), quiet.end()}, 0.1);
+  Flags audible(quiet.size());
+  for (size_t t = 0; t < quiet.size(); ++t) audible[t] = quiet[t] > noise + kSyllableRise;
+  if (!is_speech(quiet, both(own, audible), lively)) return {};
   first.echo_hops = find_leak(loud, is_loud, quiet, 0, kMaxEchoHops).hops;
   second.echo_hops = find_leak(quiet, second.speaks, loud, 0, kMaxEchoHops).hops;
   return parties;

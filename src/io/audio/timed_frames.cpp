@@ -17,7 +17,8 @@ TimedFrames::TimedFrames(Demuxer demuxer) : decoder_(std::move(demuxer)) {
   const Demuxer& source = decoder_.demuxer();
   ClockRules rules = source.clock_rules();
   const std::optional<double> duration = source.estimated_duration();
-  const bool has_own_duration = source.stream().duration > 0;
+  // Elsewhere a stream's length counts from the start of the file.
+  const bool has_own_duration = source.container().is("mov,mpegts");
   const std::optional<double> stated_start =
       seconds_of(source.stream().start_time, source.stream());
   first_time_ = stated_start.value_or(0);

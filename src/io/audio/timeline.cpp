@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace melisma::io {
 namespace {
@@ -13,10 +14,10 @@ constexpr double kMinResetSeconds = 0.5;
 constexpr double kMaxDropoutSeconds = 60;
 constexpr double kMaxPlayedSeconds = 30 * 24 * 3600;
 
-// While only the sound is missing, a stream still takes up one transport packet a second, and this
-// share of its usual rate.
-constexpr double kMinBytesPerSecond = 188;
-constexpr double kMinShareOfRate = 0.02;
+// While only the sound is missing, a stream's picture or its damage still takes up this much, and
+// this share of its usual rate.
+constexpr double kMinBytesPerSecond = 50;
+constexpr double kMinShareOfRate = 0.01;
 
 }  // namespace
 
@@ -38,7 +39,7 @@ Timeline::Place Timeline::place(std::span<const Stamp> stamps) {
   }
   const double start = end_ + hole;
   end_ = start + stamp.length;
-  last_offset_ = stamp.offset;
+  if (end_ >= newer_.seconds + 1) older_ = std::exchange(newer_, {end_, stamp.offset});
   return {start, hole > 0};
 }
 
@@ -46,7 +47,7 @@ Timeline::Place Timeline::place(std::span<const Stamp> stamps) {
 double Timeline::begin(const Stamp& first) {
   double wait = *first.time - end_ - rules_.zero.value_or(*first.time);
   if (rules_.period > 0) wait = std::remainder(wait, rules_.period);
-  if (wait <= kMinHoleSeconds || !is_real_hole(wait, first)) wait = 0;
+  if (wait <= kMinHoleSeconds || !is_real_hole(wait, {&first, 1})) wait = 0;
   origin_ = *first.time - end_ - wait;
   return wait;
 }
@@ -65,7 +66,7 @@ double Timeline::follow(std::span<const Stamp> stamps) {
     expected += stamp.length;
   }
   const bool is_ahead = least > kMinHoleSeconds;
-  if (is_ahead && is_real_hole(least, stamps.front())) {
+  if (is_ahead && is_real_hole(least, stamps)) {
     lag_ = 0;
     return least;
   }
@@ -76,13 +77,15 @@ double Timeline::follow(std::span<const Stamp> stamps) {
   return 0;
 }
 
-bool Timeline::is_real_hole(double seconds, const Stamp& after) const {
+bool Timeline::is_real_hole(double seconds, std::span<const Stamp> after) const {
   if (end_ + seconds > kMaxPlayedSeconds) return false;
   if (seconds <= kMaxDropoutSeconds) return true;
-  if (!rules_.is_loose) return !rules_.end || *after.time <= *rules_.end;
-  const double usual_rate = end_ > 0 ? static_cast<double>(last_offset_) / end_ : 0;
-  const double rate = static_cast<double>(after.offset - last_offset_) / seconds;
-  return rate >= std::max(kMinBytesPerSecond, kMinShareOfRate * usual_rate);
+  if (!rules_.is_loose) return !rules_.end || *after.front().time <= *rules_.end;
+  const double usual_rate = older_.seconds > 0 ? older_.offset / older_.seconds : 0;
+  // The picture that goes with a hole may be stored before or after the sound at its edges.
+  double spare_bytes = after.back().offset - older_.offset - usual_rate * (end_ - older_.seconds);
+  for (const Stamp& stamp : after) spare_bytes -= usual_rate * stamp.length;
+  return spare_bytes / seconds >= std::max(kMinBytesPerSecond, kMinShareOfRate * usual_rate);
 }
 
 }  // namespace melisma::io

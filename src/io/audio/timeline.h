@@ -50,15 +50,22 @@ class Timeline {
   bool has_jumped() const { return jumped_; }
 
  private:
+  struct Mark {
+    double seconds = 0;
+    int64_t offset = 0;
+  };
+
   double begin(const Stamp& first);
   double follow(std::span<const Stamp> stamps);
-  bool is_real_hole(double seconds, const Stamp& after) const;
+  bool is_real_hole(double seconds, std::span<const Stamp> after) const;
 
   ClockRules rules_;
   std::optional<double> origin_;  ///< The container's time at the player's 0.
   double end_ = 0;
   double lag_ = 0;  ///< How far, at most 0, the timestamps have crept behind the samples.
-  int64_t last_offset_ = 0;
+  /// Where the file was in the last second, and in the second before.
+  Mark newer_;
+  Mark older_;
   bool jumped_ = false;
 };
 
