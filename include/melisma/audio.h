@@ -39,13 +39,13 @@ enum class Fidelity {
 };
 
 /// Mono samples at kSampleRate, nominally within [-1, 1], read once from start to end by either
-/// `read` or `read_block`. A source of your own needs only `read`.
+/// `read` or `read_block`, at one fidelity. A source of your own needs only `read`.
 class AudioSource {
  public:
   virtual ~AudioSource() = default;
 
   /// Fills `samples` and returns their number, which is less than asked for only at the end.
-  /// Channels are mixed, and holes in the audio are zeros.
+  /// Tracks and channels are mixed, and holes are zeros. A file has Fidelity::reference.
   virtual size_t read(std::span<float> samples) = 0;
 
   /// The next block, or false at the end. No block starts before the one before it, and those of
@@ -74,8 +74,8 @@ class AudioSource {
 
 enum class Channels {
   automatic,  ///< Apart where they carry different speech, as in a call; otherwise together.
-  mix,
-  split,
+  mix,        ///< All together, even where a film has its dialogue in the centre.
+  split,      ///< Each apart, if there are several.
 };
 
 /// What to listen to in a file; see docs/audio.md.

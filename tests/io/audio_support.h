@@ -86,7 +86,8 @@ inline int64_t samples_in(double seconds) { return std::llround(seconds * kSampl
 
 inline Samples read_all(AudioSource& source) {
   Samples samples;
-  for (Samples piece(5003); size_t count = source.read(piece);) {
+  Samples piece(5003);
+  for (size_t count = source.read(piece); count > 0; count = source.read(piece)) {
     samples.insert(samples.end(), piece.begin(), piece.begin() + static_cast<int64_t>(count));
   }
   return samples;

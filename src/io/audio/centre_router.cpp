@@ -25,20 +25,33 @@ Flags inverted(Flags flags) {
   return flags;
 }
 
-Flags find_dialogue(const Backlog& backlog) {
-  constexpr float kRise = 10;  // Low, as effects may share the centre.
-  const float top = std::max(top_level(backlog.levels(0)), top_level(backlog.levels(1)));
-  return find_speech(backlog.levels(0), kRise, top - kMaxCentreDepth);
+int count_near(const Flags& flags, int t) {
+  constexpr int kReach = hops_in(1.5);
+  const int from = std::max(t - kReach, 0);
+  const int to = std::min(t + kReach, static_cast<int>(flags.size()));
+  return count_of(std::span(flags).subspan(from, to - from));
 }
 
 }  // namespace
 
-Flags CentreRouter::choose_centre(const Backlog& backlog, const Flags& dialogue) const {
-  constexpr float kRise = 14;  // High, as the rest is mostly music.
-  constexpr float kRange = 45;
-  const Levels& rest = backlog.levels(1);
-  const float top = std::max(top_level(backlog.levels(0)), top_level(rest));
-  const Flags rest_speaks = widened(find_speech(rest, kRise, top - kRange), hops_in(1), hops_in(1));
+CentreRouter::Speech CentreRouter::find_speakers(const Backlog& backlog) {
+  constexpr float kCentreRise = 10;  // Low, as effects may share the centre.
+  constexpr float kRestRise = 14;    // High, as the rest is mostly music.
+  constexpr float kRestRange = 45;
+  // Music has a syllable's shape now and then, but far less often than speech beside it.
+  constexpr double kMinShare = 0.45;
+  const float top = std::max(top_level(backlog.levels(0)), top_level(backlog.levels(1)));
+  const Flags centre = find_speech(backlog.levels(0), kCentreRise, top - kMaxCentreDepth);
+  Speech speech{centre, find_speech(backlog.levels(1), kRestRise, top - kRestRange)};
+  for (int t = 0; t < backlog.hops(); ++t) {
+    speech.centre[t] = centre[t] && count_near(centre, t) >= kMinShare * count_near(speech.rest, t);
+  }
+  return speech;
+}
+
+Flags CentreRouter::choose_centre(const Backlog& backlog, const Speech& speech) const {
+  const Flags& dialogue = speech.centre;
+  const Flags rest_speaks = widened(speech.rest, hops_in(1), hops_in(1));
   Flags pauses = inverted(widened(dialogue, kWordEdgeHops, kWordEdgeHops));
   pauses = without_short_runs(std::move(pauses), kMinPauseHops - 2 * kWordEdgeHops);
 
@@ -53,8 +66,8 @@ Flags CentreRouter::choose_centre(const Backlog& backlog, const Flags& dialogue)
 void CentreRouter::step(Backlog& backlog, std::deque<AudioBlock>& blocks) {
   const int first = backlog.first();
   const int end = std::min(first + kStepHops, backlog.hops());
-  const Flags dialogue = find_dialogue(backlog);
-  const Flags centre = choose_centre(backlog, dialogue);
+  const Speech speech = find_speakers(backlog);
+  const Flags centre = choose_centre(backlog, speech);
   std::vector<float> samples;
   samples.reserve(static_cast<size_t>(end - first) * kHop);
   const auto source = [&](int t) { return centre[t] ? backlog.lane(0) : backlog.mix(); };
@@ -67,7 +80,8 @@ void CentreRouter::step(Backlog& backlog, std::deque<AudioBlock>& blocks) {
         sample += (source(t - 1)[t * kHop + i] - sample) * static_cast<float>(kHop - i) / kHop;
       }
     }
-    hops_since_dialogue_ = dialogue[t] ? 0 : std::min(hops_since_dialogue_ + 1, 2 * kSceneHops);
+    hops_since_dialogue_ =
+        speech.centre[t] ? 0 : std::min(hops_since_dialogue_ + 1, 2 * kSceneHops);
   }
   const Backlog::Voice voice{{}, samples};
   backlog.give(end, {&voice, 1}, blocks);

@@ -15,7 +15,13 @@ class CentreRouter final : public Router {
   void step(Backlog& backlog, std::deque<AudioBlock>& blocks) override;
 
  private:
-  Flags choose_centre(const Backlog& backlog, const Flags& dialogue) const;
+  struct Speech {
+    Flags centre;
+    Flags rest;
+  };
+
+  static Speech find_speakers(const Backlog& backlog);
+  Flags choose_centre(const Backlog& backlog, const Speech& speech) const;
 
   bool is_guessed_;
   /// From the centre's last speech to the backlog's first hop.

@@ -13,7 +13,7 @@ namespace melisma::io {
 inline constexpr int kHop = 256;
 
 constexpr int hops_in(double seconds) {
-  return static_cast<int>(seconds * kSampleRate / kHop + 0.5);
+  return (static_cast<int>(seconds * kSampleRate) + kHop / 2) / kHop;
 }
 
 /// Decibels against full scale, one for each hop.
