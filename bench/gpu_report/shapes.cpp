@@ -75,7 +75,8 @@ double run_windows(const Network& network, Scheduler& scheduler, int windows) {
   for (int window = 0; window < windows; ++window) {
     LogMel log_mel(network.device, network.shape.mels);
     log_mel.push(samples);
-    results.push_back(scheduler.submit({transcription, log_mel.finish()}));
+    results.push_back(
+        scheduler.submit({transcription, log_mel.finish(), 0, {.language = LanguageChoice()}}));
   }
   for (std::future<WindowResult>& result : results) {
     const size_t tokens = result.get().hypothesis.tokens.size();

@@ -44,7 +44,8 @@ struct TranscribeOptions {
   /// Unset is batched, unless an option below that only the sequential mode has is asked for.
   std::optional<Mode> mode = {};
   Task task = Task::transcribe;
-  /// Codes or English names. One fixes the language; several limit detection; none allows any.
+  /// Codes, tags such as `pt-BR`, or English names. One fixes the language. With several, none or
+  /// `auto`, it follows the speech in batched mode, and is detected once in sequential mode.
   std::vector<std::string> languages = {};
   std::vector<Clip> clips = {};
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kMedianWidth = 7;
 constexpr int64_t kMatrices = 4;
+constexpr int64_t kFocusColumns = 10;
 
 /// The path must give every column to some row, so a row's stretch takes in the pause or the
 /// hesitation before its token. Its attention does not: that rises sharply as the token begins.
@@ -71,10 +72,12 @@ Tensor Aligner::upload(std::span<const int32_t> indices) {
   return tensor;
 }
 
-std::vector<int64_t> Aligner::trace(const Place& place, std::span<const int32_t> cells,
-                                    int64_t first, int64_t count, Mark mark) {
+void Aligner::trace(const Place& place, std::span<const int32_t> cells, int64_t first,
+                    int64_t count, Mark mark, Alignment& alignment) {
   const int64_t columns = place.frames / kFramesPerPosition;
-  if (columns == 0) return std::vector<int64_t>(count);
+  alignment.frames.assign(count, 0);
+  if (mark == Mark::onset) alignment.focus.assign(count, 0);
+  if (columns == 0) return;
   const Shape shape = {kMatrices, std::ssize(cells), columns};
   const Tensor all = matrices_.slice(0, 0, shape.count()).reshape(shape);
   const Tensor weights = all.select(0, 0);
@@ -95,10 +98,17 @@ std::vector<int64_t> Aligner::trace(const Place& place, std::span<const int32_t>
     ops::median_filter(wanted, kMedianWidth, smoothed);
     gather(smoothed, contrast);
   }
-  std::vector<int64_t> frames = warp(contrast.to_floats(), count, columns);
-  if (mark == Mark::onset) move_to_onsets(attention.to_floats(), columns, frames);
-  for (int64_t& frame : frames) frame *= kFramesPerPosition;
-  return frames;
+  std::vector<int64_t>& starts = alignment.frames = warp(contrast.to_floats(), count, columns);
+  if (mark == Mark::onset) {
+    const std::vector<float> weights = attention.to_floats();
+    move_to_onsets(weights, columns, starts);
+    for (int64_t row = 0; row < count; ++row) {
+      const float* const onset = &weights[row * columns + starts[row]];
+      alignment.focus[row] =
+          std::accumulate(onset, onset + std::min(kFocusColumns, columns - starts[row]), 0.0F);
+    }
+  }
+  for (int64_t& start : starts) start *= kFramesPerPosition;
 }
 
 /// Each token's probability among the text tokens, from the row of `hidden` that predicts it.
@@ -140,7 +150,7 @@ Alignment Aligner::by_second_pass(const Place& place, std::span<const int32_t> o
   Alignment alignment{{text.begin(), text.end()},
                       probabilities(hidden.slice(0, first, hidden.extent(0)), text),
                       {}};
-  alignment.frames = trace(place, cells, first, std::ssize(text) + 1, Mark::path);
+  trace(place, cells, first, std::ssize(text) + 1, Mark::path, alignment);
   return alignment;
 }
 
@@ -159,7 +169,8 @@ Alignment Aligner::from_search(const Place& place, int64_t begin, int64_t end, i
     cells.push_back(hypothesis.cells[i]);
     alignment.probabilities.push_back(std::exp(hypothesis.logprobs[i]));
   }
-  alignment.frames = trace(place, cells, end - begin - 1, prefix + count + 1, Mark::onset);
+  trace(place, cells, end - begin - 1, prefix + count + 1, Mark::onset, alignment);
+  alignment.focus.erase(alignment.focus.begin(), alignment.focus.begin() + prefix);
   alignment.frames.erase(alignment.frames.begin(), alignment.frames.begin() + prefix);
   return alignment;
 }

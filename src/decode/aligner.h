@@ -34,9 +34,9 @@ class Aligner {
   /// A row's frame is where the path enters it, or where its attention then rises.
   enum class Mark { path, onset };
 
-  /// A frame for each of rows [first, first + count) of `cells`.
-  std::vector<int64_t> trace(const Place& place, std::span<const int32_t> cells, int64_t first,
-                             int64_t count, Mark mark);
+  /// Gives the alignment a frame for each of rows [first, first + count) of `cells`.
+  void trace(const Place& place, std::span<const int32_t> cells, int64_t first, int64_t count,
+             Mark mark, Alignment& alignment);
   std::vector<float> probabilities(const Tensor& hidden, std::span<const int32_t> tokens);
   Tensor upload(std::span<const int32_t> indices);
 

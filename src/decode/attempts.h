@@ -9,8 +9,8 @@
 
 namespace melisma {
 
-/// The course of one window through its attempts: what each starts from, and whether its result
-/// will do. WindowBatch runs the model for it.
+/// One window's attempts as the decoder sees them: the tokens that each starts from, its search and
+/// its result. WindowBatch runs the model for it.
 class Attempts {
  public:
   /// `sequences` are the decoder's that it may use: as many as the settings' width.
@@ -23,10 +23,12 @@ class Attempts {
   const std::vector<int32_t>& sequences() const { return sequences_; }
   const WindowResult& result() const { return result_; }
 
-  /// Adopts the language that is known already, or says that there is none.
-  bool adopt_language();
-  /// Chooses from the logits of the language tokens after the start token.
-  void detect_language(std::span<const float> logits, double no_speech_prob);
+  /// What the window needs now.
+  enum class Next { nothing, encoding, search };
+
+  /// Takes the logits of the language tokens after the start token: the window's, and then those of
+  /// each of its stretches.
+  Next listened(std::span<const float> logits, double no_speech_prob);
 
   /// The tokens that an attempt starts from, and where the start token is among them.
   std::vector<int32_t> initial_tokens() const;
@@ -38,23 +40,19 @@ class Attempts {
   /// Takes the rows as a step left them, and says whether the search is over.
   bool follow(std::span<const ops::SearchRow> rows);
 
-  enum class Verdict { done, search_again, encode_again };
-  /// Judges the search that is over.
-  Verdict judge();
-  void align(Aligner& aligner);
+  /// For when the search is over.
+  Next conclude(Aligner& aligner);
 
  private:
   std::vector<int32_t> opening(bool timestamp_tokens) const;
+  LanguageScores scores_of(std::span<const float> logits) const;
+  void align(Aligner& aligner);
   [[noreturn]] void reject_logits() const;
 
   const Network& network_;
   WindowRequest request_;
   int64_t slot_;
   std::vector<int32_t> sequences_;
-  size_t attempt_ = 0;
-  std::vector<std::pair<bool, double>>
-      failures_;  // Whether each ended itself, and its avg_logprob.
-  bool is_last_ = false;
   std::optional<Search> search_;
   WindowResult result_;
 };

@@ -9,8 +9,6 @@ namespace {
 
 /// Half of the decoder's positions, less one for the token that introduces the prompt.
 constexpr size_t kMaxPrompt = 223;
-/// Leaves room for 20 tokens after the longest prompt.
-constexpr size_t kMaxPrefix = 200;
 
 void keep_last(size_t count, std::vector<int32_t>& tokens) {
   if (tokens.size() > count)
@@ -38,6 +36,7 @@ Prompts::Prompts(const DecodeSettings& settings, const Tokenizer& tokenizer,
     constant_.insert(constant_.end(), history_.begin(), history_.end());
     history_.clear();
   }
+  initial_ = history_;
   prefix_ = encode("prefix", options.prefix, kMaxPrefix);
 }
 

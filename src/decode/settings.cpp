@@ -9,12 +9,17 @@
 #include "melisma/decoding_ops.h"
 #include "model/languages.h"
 #include "model/network.h"
+#include "text/letters.h"
 
 namespace melisma {
 namespace {
 
 constexpr ErrorKind kWrongCall = ErrorKind::invalid_argument;
 constexpr double kMaxSeconds = 1e9;
+
+bool is_automatic(const TranscribeOptions& options) {
+  return options.languages.size() == 1 && letters_of(options.languages[0]) == U"auto";
+}
 
 /// NaN is in no range.
 void require_within(std::string_view name, std::optional<double> value, double low, double high) {
@@ -109,9 +114,11 @@ Mode mode_of(const TranscribeOptions& options) {
 
 void validate(const TranscribeOptions& options) {
   for (const std::string& language : options.languages) {
-    if (!find_language(language)) {
-      fail(kWrongCall, "language: expected a code such as de or a name such as German, got '{}'",
-           language);
+    if (!is_automatic(options) && !find_language(language)) {
+      fail(
+          kWrongCall,
+          "language: expected auto, a code such as de or pt-BR, or a name such as German, got '{}'",
+          language);
     }
   }
   validate_search(options);
@@ -124,7 +131,8 @@ void validate(const TranscribeOptions& options, const Model& model) {
   const Network& network = model.network();
   const SpecialTokens& special = network.tokenizer.special();
   for (const std::string& language : options.languages) {
-    if (*find_language(language) >= (special.multilingual ? special.language_count : 1)) {
+    if (!is_automatic(options) &&
+        *find_language(language) >= (special.multilingual ? special.language_count : 1)) {
       fail(kWrongCall, "language: this model {} '{}'",
            special.multilingual ? "does not know" : "knows only English, not", language);
     }
@@ -144,7 +152,7 @@ DecodeSettings::DecodeSettings(const TranscribeOptions& options, const Tokenizer
       timestamp_tokens(!batched && !options.without_timestamps),
       suppressed(divide_up(vocabulary, 32)) {
   for (const std::string& language : options.languages)
-    languages.push_back(*find_language(language));
+    if (!is_automatic(options)) languages.push_back(*find_language(language));
   std::ranges::sort(languages);
   languages.erase(std::unique(languages.begin(), languages.end()), languages.end());
   if (languages.empty()) {

@@ -1,6 +1,8 @@
 #include "decode/window_batch.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "core/backend.h"
@@ -29,6 +31,8 @@ WindowBatch::WindowBatch(const Network& network, int64_t slots, int64_t sequence
       tally_(tally),
       encoder_(network),
       decoder_(network, slots, sequences),
+      max_stretches_(encoder_.max_rows() / kWindowPositions * WindowRequest::kMaxStretches),
+      listener_(network, slots, max_stretches_),
       aligner_(network, decoder_),
       suppressed_(Tensor::empty(network.device, {slots, divide_up(network.shape.vocabulary, 32)},
                                 DType::i32)),
@@ -98,8 +102,7 @@ void WindowBatch::advance() noexcept {
     if (const auto unencoded = due_for_encoding(); !unencoded.empty()) {
       encode(unencoded);
     } else if (const auto unstarted = at(Stage::start); !unstarted.empty()) {
-      detect_languages(unstarted);
-      start(at(Stage::start));
+      start(unstarted);
     } else {
       step(at(Stage::search));
     }
@@ -119,28 +122,73 @@ void WindowBatch::advance() noexcept {
 }
 
 void WindowBatch::encode(std::span<Member* const> members) {
-  const Tally::Timer timer(tally_, &Stats::encoder_seconds);
+  std::optional<Tally::Timer> timer(std::in_place, tally_, &Stats::encoder_seconds);
   std::vector<EncoderWindow> windows;
+  std::vector<Member*> listeners;
   int64_t rows = 0;
+  int64_t stretches = 0;
   for (Member* member : members) {
     const Attempts& attempts = member->attempts;
-    const EncoderWindow window{attempts.request().log_mel, attempts.request().fold_padding,
-                               attempts.slot()};
+    const WindowRequest& request = attempts.request();
+    const bool listens = !request.attempt.language;
+    EncoderWindow window{request.mel, request.attempt.fold_padding, attempts.slot(),
+                         request.attempt.levels};
+    if (listens) window.stretches = request.stretches;
     rows += window.rows();
-    if (rows > encoder_.max_rows()) break;
+    stretches += std::ssize(window.stretches);
+    if (rows > encoder_.max_rows() || stretches > max_stretches_) break;
     windows.push_back(window);
+    if (listens) listeners.push_back(member);
     suppressed_.select(0, window.slot)
         .upload(std::as_bytes(std::span(attempts.settings().suppressed)));
     member->stage = Stage::start;
   }
-  encoder_.encode(windows, decoder_.memories());
+  encoder_.encode(windows, decoder_.memories(), listener_.stretch_memories());
   network_.device.synchronize();
+  timer.reset();
   tally_.add(&Stats::windows, std::ssize(windows));
+  if (!listeners.empty()) listen(listeners);
 }
 
-std::vector<WindowBatch::Outlook> WindowBatch::run_openings(std::span<const Opening> openings) {
-  if (openings.empty()) return {};
+std::vector<float> WindowBatch::no_speech_probs(const Tensor& logits) const {
+  ops::softmax(logits, logits);
+  return logits.select(1, network_.tokenizer.special().no_speech).to_floats();
+}
+
+void WindowBatch::listen(std::span<Member* const> members) {
   const Tally::Timer timer(tally_, &Stats::decoder_seconds);
+  std::vector<int32_t> slots;
+  int64_t stretches = 0;
+  for (const Member* member : members) {
+    slots.push_back(static_cast<int32_t>(member->attempts.slot()));
+    stretches += std::ssize(member->attempts.request().stretches);
+  }
+  const Tensor hidden = listener_.listen(decoder_.memories(), slots, stretches);
+
+  const SpecialTokens& special = network_.tokenizer.special();
+  const int64_t count = special.language_count;
+  std::vector<float> languages;
+  std::vector<float> no_speech;
+  for (int64_t first = 0; first < hidden.extent(0); first += decoder_.max_logit_rows()) {
+    const Tensor logits = decoder_.logits(
+        hidden.slice(0, first, std::min(hidden.extent(0), first + decoder_.max_logit_rows())));
+    const Tensor of_languages =
+        logits.slice(1, special.first_language, special.first_language + count);
+    std::ranges::copy(of_languages.to_floats(), std::back_inserter(languages));
+    if (first == 0) no_speech = no_speech_probs(logits.slice(0, 0, std::ssize(members)));
+  }
+
+  auto next_stretch = languages.begin() + std::ssize(members) * count;
+  for (int64_t i = 0; i < std::ssize(members); ++i) {
+    Member& member = *members[i];
+    std::vector<float> own(languages.begin() + i * count, languages.begin() + (i + 1) * count);
+    const auto end = next_stretch + std::ssize(member.attempts.request().stretches) * count;
+    own.insert(own.end(), std::exchange(next_stretch, end), end);
+    guarded(member, [&] { move_on(member, member.attempts.listened(own, no_speech[i])); });
+  }
+}
+
+Tensor WindowBatch::run_openings(std::span<const Opening> openings) {
   table_ = {};
   for (int64_t first = 0, end = 0; first < std::ssize(openings); first = end) {
     std::vector<ops::SearchRow> rows;
@@ -161,54 +209,22 @@ std::vector<WindowBatch::Outlook> WindowBatch::run_openings(std::span<const Open
     for (int64_t i = first; i < end; ++i)
       ops::copy(hidden.select(0, starts[i - first]), start_rows_.select(0, i));
   }
-
-  const SpecialTokens& special = network_.tokenizer.special();
-  const Tensor logits = decoder_.logits(start_rows_.slice(0, 0, std::ssize(openings)));
-  const int64_t count = special.language_count;
-  const std::vector<float> languages =
-      logits.slice(1, special.first_language, special.first_language + count).to_floats();
-  ops::softmax(logits, logits);
-  std::vector<Outlook> outlooks;
-  for (const float no_speech : logits.select(1, special.no_speech).to_floats()) {
-    const auto first = languages.begin() + std::ssize(outlooks) * count;
-    outlooks.push_back({{first, first + count}, no_speech});
-  }
-  return outlooks;
-}
-
-void WindowBatch::detect_languages(std::span<Member* const> members) {
-  std::vector<Opening> openings;
-  for (Member* member : members) {
-    if (!member->attempts.adopt_language())
-      openings.push_back({member, {network_.tokenizer.special().start}, 0});
-  }
-  const std::vector<Outlook> outlooks = run_openings(openings);
-  for (size_t i = 0; i < openings.size(); ++i) {
-    Attempts& attempts = openings[i].member->attempts;
-    if (attempts.adopt_language()) continue;  // An earlier window has just settled it.
-    guarded(*openings[i].member, [&] {
-      attempts.detect_language(outlooks[i].language_logits, outlooks[i].no_speech_prob);
-    });
-  }
+  return start_rows_.slice(0, 0, std::ssize(openings));
 }
 
 void WindowBatch::start(std::span<Member* const> members) {
+  const Tally::Timer timer(tally_, &Stats::decoder_seconds);
   std::vector<Opening> openings;
   for (Member* member : members) {
     const Attempts& attempts = member->attempts;
-    if (attempts.request().language_only) {
-      member->result.set_value(attempts.result());
-      member->stage = Stage::gone;
-      continue;
-    }
     Opening& opening = openings.emplace_back(
         Opening{member, attempts.initial_tokens(), attempts.start_position()});
     // The first step runs the last token, but the start token's logits are needed before that.
     if (std::ssize(opening.tokens) > opening.start_position + 1) opening.tokens.pop_back();
   }
-  const std::vector<Outlook> outlooks = run_openings(openings);
+  const std::vector<float> no_speech = no_speech_probs(decoder_.logits(run_openings(openings)));
   for (size_t i = 0; i < openings.size(); ++i) {
-    openings[i].member->attempts.begin_search(decoder_, outlooks[i].no_speech_prob);
+    openings[i].member->attempts.begin_search(decoder_, no_speech[i]);
     openings[i].member->stage = Stage::search;
   }
 }
@@ -252,24 +268,20 @@ void WindowBatch::step(std::span<Member* const> members) {
     const auto rows = rest.first(member->attempts.rows().size());
     rest = rest.subspan(rows.size());
     guarded(*member, [&] {
-      if (member->attempts.follow(rows)) conclude(*member);
+      if (!member->attempts.follow(rows)) return;
+      table_ = {};
+      timer.emplace(tally_, &Stats::alignment_seconds);
+      move_on(*member, member->attempts.conclude(aligner_));
     });
   }
 }
 
-void WindowBatch::conclude(Member& member) {
-  table_ = {};
-  const Attempts::Verdict verdict = member.attempts.judge();
-  if (verdict != Attempts::Verdict::done) {
-    member.stage = verdict == Attempts::Verdict::encode_again ? Stage::encode : Stage::start;
-    return;
-  }
-  {
-    const Tally::Timer timer(tally_, &Stats::alignment_seconds);
-    member.attempts.align(aligner_);
-  }
-  member.result.set_value(member.attempts.result());
-  member.stage = Stage::gone;
+void WindowBatch::move_on(Member& member, Attempts::Next next) {
+  using Next = Attempts::Next;
+  if (next == Next::nothing) member.result.set_value(member.attempts.result());
+  member.stage = next == Next::nothing    ? Stage::gone
+                 : next == Next::encoding ? Stage::encode
+                                          : Stage::start;
 }
 
 }  // namespace melisma

@@ -9,6 +9,7 @@
 #include "decode/attempts.h"
 #include "decode/tally.h"
 #include "model/encoder.h"
+#include "model/listener.h"
 
 namespace melisma {
 
@@ -51,24 +52,22 @@ class WindowBatch {
     int64_t start_position;
   };
 
-  /// What the logits after a start token say.
-  struct Outlook {
-    std::vector<float> language_logits;
-    float no_speech_prob = 0;
-  };
-
   std::vector<Member*> at(Stage stage);
   /// The windows to encode now, in order. One that is its transcription's only window here goes
   /// first, and for a while no others are encoded during its search.
   std::vector<Member*> due_for_encoding();
   void encode(std::span<Member* const> members);
-  void detect_languages(std::span<Member* const> members);
+  /// For windows that have just been encoded, with all their stretches.
+  void listen(std::span<Member* const> members);
   void start(std::span<Member* const> members);
-  std::vector<Outlook> run_openings(std::span<const Opening> openings);
+  /// The decoder's result at each opening's start token: [openings, width].
+  Tensor run_openings(std::span<const Opening> openings);
+  /// Overwrites the logits.
+  std::vector<float> no_speech_probs(const Tensor& logits) const;
   /// The operators that move `table_` on by a token, with so many candidates for each row.
   std::function<void()>& recorded_step(int64_t candidates);
   void step(std::span<Member* const> members);
-  void conclude(Member& member);
+  static void move_on(Member& member, Attempts::Next next);
   /// Runs `work`; if it throws, that is the member's result.
   template <class Work>
   static void guarded(Member& member, const Work& work);
@@ -77,6 +76,8 @@ class WindowBatch {
   Tally& tally_;
   Encoder encoder_;
   Decoder decoder_;
+  int64_t max_stretches_;  // In one pass of the encoder.
+  Listener listener_;
   Aligner aligner_;
   ops::RuleTokens rule_tokens_;
   Tensor suppressed_;     // i32 [slots, words]

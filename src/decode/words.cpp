@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -34,7 +35,8 @@ std::vector<AlignedWord> split_characters(const Tokenizer& tokenizer,
     if (broken == std::string::npos || end == tokens.size() ||
         whole.find(kReplacement, offset + broken) == offset + broken) {
       offset += text.size();
-      pieces.push_back({{.text = std::move(text)}, end - begin});
+      pieces.push_back(
+          {{.text = std::move(text)}, 0, 0, {&tokens[begin], &tokens[begin] + (end - begin)}});
       begin = end;
     }
   }
@@ -90,9 +92,23 @@ void reconcile(double median, double speech_end, Segment& segment) {
   }
 }
 
+/// The text and tokens of `after` go to the end of `word`'s.
+void append(AlignedWord& word, const AlignedWord& after) {
+  word.text += after.text;
+  word.tokens.insert(word.tokens.end(), after.tokens.begin(), after.tokens.end());
+  word.logprobs.insert(word.logprobs.end(), after.logprobs.begin(), after.logprobs.end());
+}
+
 double to_hundredths(double seconds) { return std::nearbyint(seconds * 100) / 100; }
 
 }  // namespace
+
+void respell(AlignedWord& word, std::string text, const Tokenizer& tokenizer) {
+  if (text == word.text) return;
+  word.tokens = tokenizer.encode(text);
+  word.logprobs.resize(word.tokens.size(), word.logprobs.back());
+  word.text = std::move(text);
+}
 
 std::vector<AlignedWord> split_words(const Tokenizer& tokenizer, const Alignment& alignment,
                                      int language) {
@@ -103,17 +119,20 @@ std::vector<AlignedWord> split_words(const Tokenizer& tokenizer, const Alignment
         occurs_in(kAsciiMarks, strip(piece.text))) {
       words.push_back(std::move(piece));
     } else {
-      words.back().text += piece.text;
-      words.back().token_count += piece.token_count;
+      append(words.back(), piece);
     }
   }
   size_t first = 0;
   for (AlignedWord& word : words) {
-    const auto probabilities = std::span(alignment.probabilities).subspan(first, word.token_count);
+    const auto probabilities =
+        std::span(alignment.probabilities).subspan(first, word.tokens.size());
+    for (const float probability : probabilities)
+      word.logprobs.push_back(std::log(std::max(probability, FLT_MIN)));
     word.probability =
         std::accumulate(probabilities.begin(), probabilities.end(), 0.0) / probabilities.size();
     word.start = seconds_of(alignment.frames[first]);
-    first += word.token_count;
+    if (!alignment.focus.empty()) word.focus = alignment.focus[first];
+    first += word.tokens.size();
     word.last_token_start = seconds_of(alignment.frames[first - 1]);
     word.end = seconds_of(alignment.frames[first]);
   }
@@ -124,16 +143,17 @@ void join_punctuation(const TranscribeOptions& options, std::vector<AlignedWord>
   for (auto i = std::ssize(words) - 2; i >= 0; --i) {
     if (words[i].text.starts_with(' ') &&
         occurs_in(options.prepend_punctuations, strip(words[i].text))) {
-      words[i + 1].text.insert(0, words[i].text);
-      words[i + 1].token_count += words[i].token_count;
+      append(words[i], words[i + 1]);
+      words[i + 1].text = std::move(words[i].text);
+      words[i + 1].tokens = std::move(words[i].tokens);
+      words[i + 1].logprobs = std::move(words[i].logprobs);
       words.erase(words.begin() + i);
     }
   }
   for (ptrdiff_t i = 1; i < std::ssize(words);) {
     if (!words[i - 1].text.ends_with(' ') &&
         occurs_in(options.append_punctuations, words[i].text)) {
-      words[i - 1].text += words[i].text;
-      words[i - 1].token_count += words[i].token_count;
+      append(words[i - 1], words[i]);
       words.erase(words.begin() + i);
     } else {
       ++i;
@@ -151,7 +171,7 @@ void add_words(const DecodeSettings& settings, const Tokenizer& tokenizer,
   auto next = words.begin();
   for (Segment& segment : segments) {
     const size_t tokens = text_tokens(segment.tokens, tokenizer.special()).size();
-    for (size_t taken = 0; taken < tokens && next != words.end(); taken += next++->token_count) {
+    for (size_t taken = 0; taken < tokens && next != words.end(); taken += next++->tokens.size()) {
       if (next->text.empty()) continue;
       segment.words.push_back({next->text, to_hundredths(seconds_of(segment.seek) + next->start),
                                to_hundredths(seconds_of(segment.seek) + next->end),

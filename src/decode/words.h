@@ -11,9 +11,14 @@ namespace melisma {
 /// A word of a window, timed from the window's start. The words of a window take up its text tokens
 /// in order.
 struct AlignedWord : Word {
-  size_t token_count = 0;
   double last_token_start = 0;
+  float focus = 0;  ///< Of its first token; see Alignment.
+  std::vector<int32_t> tokens = {};
+  std::vector<float> logprobs = {};  ///< One for each token.
 };
+
+/// Gives a word another text, and the tokens of that. They take the old ones' log-probabilities.
+void respell(AlignedWord& word, std::string text, const Tokenizer& tokenizer);
 
 /// Splits at spaces and punctuation marks, which are words for now; in a language without spaces,
 /// wherever a character ends.

@@ -1,10 +1,10 @@
 #include "model/encoder.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/arithmetic.h"
 #include "core/backend.h"
-#include "model/log_mel.h"
 
 namespace melisma {
 namespace {
@@ -18,7 +18,7 @@ constexpr int64_t kFoldRun = 8;
 int64_t unfolded_positions(const EncoderWindow& window) {
   if (!window.fold_padding) return kWindowPositions;
   return std::min(kWindowPositions,
-                  divide_up(window.log_mel.extent(0), kFramesPerPosition) + kFoldMargin);
+                  divide_up(window.mel.extent(0), kFramesPerPosition) + kFoldMargin);
 }
 
 void append_positions(const EncoderWindow& window, std::vector<int32_t>& positions,
@@ -37,6 +37,10 @@ Tensor as_signal(const Tensor& rows) { return rows.transpose(0, 1).unsqueeze(0);
 
 }  // namespace
 
+bool EncoderWindow::folds_any_of(int64_t frames) {
+  return divide_up(frames, kFramesPerPosition) + kFoldMargin + 1 < kWindowPositions;
+}
+
 int64_t EncoderWindow::rows() const {
   const int64_t unfolded = unfolded_positions(*this);
   return unfolded + divide_up(kWindowPositions - unfolded, kFoldRun);
@@ -49,13 +53,17 @@ Encoder::Encoder(const Network& network)
                    network.shape.encoder_hidden),
       padded_mel_(Tensor::empty(network.device, {kWindowFrames, network.shape.mels})),
       positions_(Tensor::empty(network.device, {max_rows()}, DType::i32)),
-      key_biases_(Tensor::empty(network.device, {max_rows()})) {}
+      key_biases_(Tensor::empty(network.device, {max_rows()})),
+      stretch_pairs_(Tensor::empty(network.device, {kStretchKeys, 2 * network.shape.width},
+                                   network.activation_type)) {}
 
 // The convolutions give the same for every position of padding, so a folded window's are those of
 // a shorter one.
-void Encoder::add_convolutions(const Tensor& log_mel, const Tensor& stream) {
+void Encoder::add_convolutions(const EncoderWindow& window, const Tensor& stream) {
   const int64_t frames = stream.extent(0) * kFramesPerPosition;
-  ops::copy(log_mel, padded_mel_.slice(0, 0, log_mel.extent(0)));
+  const Tensor log_mel = padded_mel_.slice(0, 0, window.mel.extent(0));
+  window.levels.empty() ? ops::copy(window.mel, log_mel)
+                        : normalise_mel(window.mel, window.levels, log_mel);
   ops::fill(0, padded_mel_.slice(0, log_mel.extent(0), frames));
 
   const Projection& first = network_.first_convolution;
@@ -67,8 +75,38 @@ void Encoder::add_convolutions(const Tensor& log_mel, const Tensor& stream) {
               {second.bias, ops::Activation::gelu, as_signal(stream)});
 }
 
+// The encoder makes a few positions of each window into rows of very small norm, on which the
+// decoder rests the attention that it does not need. A stretch without one of them is named the
+// wrong language a third of the time, so each is given the window's smallest.
+std::vector<Tensor> Encoder::rows_of_stretches(std::span<const EncoderWindow> windows,
+                                               const Tensor& output) {
+  std::vector<Tensor> stretches;
+  int64_t first = 0;
+  for (const EncoderWindow& window : windows) {
+    const Tensor rows = output.slice(0, first, first + window.rows());
+    if (!window.stretches.empty()) {
+      const Tensor squares = Tensor::empty(network_.device, {window.rows(), 1, 1});
+      ops::matmul(rows.unsqueeze(1), rows.unsqueeze(2), squares);
+      const std::vector<float> norms = squares.to_floats();
+      const int64_t resting = std::ranges::min_element(norms) - norms.begin();
+      for (const FrameRange& frames : window.stretches) {
+        const int64_t begin = frames.begin / kFramesPerPosition;
+        const int64_t length = divide_up(frames.end, kFramesPerPosition) - begin;
+        const int64_t count = std::min(length, kStretchKeys - 1);
+        std::vector<int32_t> keys = {static_cast<int32_t>(first + resting)};
+        for (int64_t key = 0; key < count; ++key)
+          keys.push_back(static_cast<int32_t>(first + begin + key * length / count));
+        stretches.push_back(Tensor::from(network_.device, {count + 1}, keys));
+      }
+    }
+    first += window.rows();
+  }
+  return stretches;
+}
+
 void Encoder::encode(std::span<const EncoderWindow> windows,
-                     std::span<const ops::AttentionMemory> memories) {
+                     std::span<const ops::AttentionMemory> memories,
+                     std::span<const ops::AttentionMemory> stretch_memories) {
   std::vector<int32_t> positions;
   std::vector<float> biases;
   std::vector<int64_t> lengths;
@@ -92,7 +130,7 @@ void Encoder::encode(std::span<const EncoderWindow> windows,
 
   ops::embedding(network_.audio_positions, positions_.slice(0, 0, rows), x.stream);
   for_each_window([&](const EncoderWindow& window, const auto& part) {
-    add_convolutions(window.log_mel, part(x.stream));
+    add_convolutions(window, part(x.stream));
   });
 
   for (const EncoderBlock& block : network_.encoder_blocks) {
@@ -105,6 +143,7 @@ void Encoder::encode(std::span<const EncoderWindow> windows,
   }
   network_.encoder_norm.apply(x.stream, x.narrow);
 
+  const std::vector<Tensor> stretches = rows_of_stretches(windows, x.narrow);
   for (size_t layer = 0; layer < memories.size(); ++layer) {
     const Tensor projected = x.wide({rows, 2 * width});
     network_.decoder_blocks[layer].cross_attention.key_value.apply(x.narrow, projected);
@@ -113,6 +152,13 @@ void Encoder::encode(std::span<const EncoderWindow> windows,
       ops::store_memory(part(pairs.select(1, 0)), part(pairs.select(1, 1)), part(key_biases),
                         memories[layer], window.slot);
     });
+    for (int64_t slot = 0; slot < std::ssize(stretches); ++slot) {
+      const Tensor some = stretch_pairs_.slice(0, 0, stretches[slot].count());
+      ops::embedding(projected, stretches[slot], some);
+      const Tensor some_pairs = by_head(some.split(1, width));
+      ops::store_memory(some_pairs.select(1, 0), some_pairs.select(1, 1), {},
+                        stretch_memories[layer], slot);
+    }
   }
 }
 

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <string>
 
+#include "text/language_tag.h"
+
 namespace melisma {
 
 const std::array<Language, 100> kLanguages = {{
@@ -35,7 +37,11 @@ const std::array<Language, 100> kLanguages = {{
 }};
 
 std::optional<int> find_language(std::string_view code_or_name) {
-  static constexpr std::array<Language, 12> kAliases = {{
+  static constexpr std::array<Language, 16> kAliases = {{
+      {"no", "nb"},  // These four are what tags call them.
+      {"jw", "jv"},
+      {"tl", "fil"},
+      {"zh", "cmn"},
       {"my", "burmese"},
       {"ca", "valencian"},
       {"nl", "flemish"},
@@ -49,17 +55,21 @@ std::optional<int> find_language(std::string_view code_or_name) {
       {"es", "castilian"},
       {"zh", "mandarin"},
   }};
+  const auto look_up = [](std::string_view wanted) -> std::optional<int> {
+    if (const auto* alias = std::ranges::find(kAliases, wanted, &Language::name);
+        alias != kAliases.end()) {
+      wanted = alias->code;
+    }
+    const auto* found = std::ranges::find_if(kLanguages, [&](const Language& language) {
+      return language.code == wanted || language.name == wanted;
+    });
+    if (found == kLanguages.end()) return {};
+    return static_cast<int>(found - kLanguages.begin());
+  };
   std::string wanted(code_or_name);
   for (char& c : wanted) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  if (const auto* alias = std::ranges::find(kAliases, wanted, &Language::name);
-      alias != kAliases.end()) {
-    wanted = alias->code;
-  }
-  const auto* found = std::ranges::find_if(kLanguages, [&](const Language& language) {
-    return language.code == wanted || language.name == wanted;
-  });
-  if (found == kLanguages.end()) return {};
-  return static_cast<int>(found - kLanguages.begin());
+  if (const std::optional<int> index = look_up(wanted)) return index;
+  return look_up(parse_language_tag(wanted).language);
 }
 
 }  // namespace melisma

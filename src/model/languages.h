@@ -14,7 +14,7 @@ struct Language {
 /// In the order of their tokens. Only a vocabulary of 51866 has the last.
 extern const std::array<Language, 100> kLanguages;
 
-/// The index of a code, name or alias (such as `Mandarin`), in any case.
+/// The index of a code, a name, an alias (such as `Mandarin`) or a tag (`pt-BR`), in any case.
 std::optional<int> find_language(std::string_view code_or_name);
 
 }  // namespace melisma

@@ -26,6 +26,18 @@ Tensor periodic_hann(const Device& device) {
 
 }  // namespace
 
+void normalise_mel(const Tensor& power, std::span<const Level> levels, const Tensor& out) {
+  for (const auto& [frames, gain] : levels) {
+    // (log10(max(x, 1e-10)) + 4) / 4, and no lower than eight decades under the maximum.
+    ops::to_decibels(power.slice(0, frames.begin, frames.end),
+                     out.slice(0, frames.begin, frames.end),
+                     {.multiplier = 0.25F,
+                      .reference = 1e-4F * std::pow(10.0F, -gain / 10),
+                      .cutoff_db = -1.5F,
+                      .top_db = 2});
+  }
+}
+
 LogMel::LogMel(const Device& device, int mels)
     : device_(device), mels_(mels), hann_window_(periodic_hann(device)), pending_(kReach) {}
 
@@ -56,11 +68,8 @@ void LogMel::transform(int64_t frames) {
   frames_ += frames;
 }
 
-Tensor LogMel::finish(int64_t min_frames) {
-  // Three more frames still hear the audio, and may hold the maximum that sets the floor.
-  const int64_t whole_frames = samples_ / kFrameSamples;
-  transform(std::max(whole_frames + 3, min_frames) - frames_);
-
+Tensor LogMel::power_of_first(int64_t frames) {
+  if (frames > frames_) transform(frames - frames_);
   Tensor all = pieces_.front();
   if (pieces_.size() > 1) {
     all = Tensor::empty(device_, {frames_, mels_});
@@ -71,10 +80,18 @@ Tensor LogMel::finish(int64_t min_frames) {
       piece = {};
     }
   }
-  // (log10(max(x, 1e-10)) + 4) / 4, and no lower than eight decades under the maximum.
-  ops::to_decibels(all, all,
-                   {.multiplier = 0.25F, .reference = 1e-4F, .cutoff_db = -1.5F, .top_db = 2});
+  return all;
+}
+
+Tensor LogMel::finish(int64_t min_frames, float gain) {
+  // Three more frames still hear the audio, and may hold the maximum that sets the floor.
+  const int64_t whole_frames = samples_ / kFrameSamples;
+  const Tensor all = power_of_first(std::max(whole_frames + 3, min_frames));
+  const Level level{{0, frames_}, gain};
+  normalise_mel(all, {&level, 1}, all);
   return all.slice(0, 0, std::max(whole_frames, min_frames));
 }
+
+Tensor LogMel::finish_as_power() { return power_of_first(samples_ / kFrameSamples); }
 
 }  // namespace melisma

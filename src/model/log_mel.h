@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <vector>
@@ -25,20 +26,41 @@ struct FrameRange {
   int64_t end = 0;
 
   int64_t size() const { return end - begin; }
+  /// What lies in both, which is empty if they do not meet.
+  FrameRange within(const FrameRange& other) const {
+    const int64_t first = std::max(begin, other.begin);
+    return {first, std::max(first, std::min(end, other.end))};
+  }
+  FrameRange shifted(int64_t frames) const { return {begin + frames, end + frames}; }
   bool operator==(const FrameRange&) const = default;
 };
 
-/// Whisper's normalised log-mel spectrogram of audio that arrives in pieces.
+/// Frames that are amplified alike, and share a floor.
+struct Level {
+  FrameRange frames;
+  float gain = 0;  ///< Decibels.
+
+  bool operator==(const Level&) const = default;
+};
+
+/// What the model takes, from the power in mel bands; both are f32 [frames, mels]. `levels` cover
+/// the frames. In place.
+void normalise_mel(const Tensor& power, std::span<const Level> levels, const Tensor& out);
+
+/// Whisper's mel spectrogram of audio that arrives in pieces.
 class LogMel {
  public:
   LogMel(const Device& device, int mels);
 
   void push(std::span<const float> samples);
-  /// f32 [frames, mels]: a frame for every whole kFrameSamples pushed, then frames of the silence
-  /// that follows, up to `min_frames` in all.
-  Tensor finish(int64_t min_frames = 0);
+  /// Normalised, f32 [frames, mels]: a frame for every whole kFrameSamples pushed, then frames of
+  /// the silence that follows, up to `min_frames` in all. `gain` is in decibels.
+  Tensor finish(int64_t min_frames = 0, float gain = 0);
+  /// The whole frames, for normalise_mel.
+  Tensor finish_as_power();
 
  private:
+  Tensor power_of_first(int64_t frames);
   void transform(int64_t frames);
 
   Device device_;

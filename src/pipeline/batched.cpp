@@ -1,173 +1,239 @@
 // Batched mode: independent windows cut at pauses, many of them in flight, results in order.
-#include <cmath>
+#include <algorithm>
 #include <deque>
+#include <list>
 
-#include "core/strip.h"
-#include "decode/segments.h"
-#include "pipeline/lost_speech.h"
-#include "pipeline/run.h"
-#include "pipeline/subtitles.h"
-#include "pipeline/word_placement.h"
+#include "pipeline/second_opinion.h"
+#include "pipeline/stitcher.h"
+#include "pipeline/window_cutter.h"
 
 namespace melisma {
 namespace {
 
-/// Lost speech may be music that will never give words, so it gets no more splits than this.
-constexpr int kMaxRetries = 2;
-/// No shorter window is split; nobody speaks so fast.
-constexpr int64_t kMinSplitFrames = kFramesPerSecond;
+/// No more windows than this wait for one that is sure of its language.
+constexpr size_t kMaxUnsettled = 3;
 
 struct Window {
-  Excerpt excerpt;
-  WindowRequest request;
-  int retries = 0;
-  std::future<WindowResult> result = {};
+  AudioOrigin origin;
+  Tensor mel;  ///< Power.
+  std::vector<int32_t> prefix;
+  std::shared_ptr<ExcerptReviewer> reviewer = {};
+  std::future<WindowResult> done = {};
+
+  const Excerpt& excerpt() const { return reviewer->excerpt(); }
+  ExcerptReviewer::Outcome& outcome() const { return reviewer->outcome(); }
 };
 
 class Flow {
  public:
-  explicit Flow(Run& run) : run_(run), options_(run.options()) {}
+  explicit Flow(Run& run)
+      : run_(run), options_(run.options()), clips_(clip_frames(options_)), stitcher_(run) {}
 
   void transcribe() {
-    const auto vad =
-        options_.vad.value_or(true) ? std::optional(options_.vad_options) : std::nullopt;
-    std::span<const float> unread = run_.read();
-    const auto take_until = [&](int64_t frame) {
-      if (unread.empty()) unread = run_.read();
-      const int64_t wanted = frame * kFrameSamples - (run_.position() - std::ssize(unread));
-      const auto taken = unread.first(std::clamp<int64_t>(wanted, 0, std::ssize(unread)));
-      unread = unread.subspan(taken.size());
-      return taken;
-    };
-    for (const FrameRange& clip : clip_frames(options_)) {
-      while (!take_until(clip.begin).empty()) continue;
-      WindowCutter cutter(clip.begin, vad, run_.tally);
-      for (auto samples = take_until(clip.end); !samples.empty(); samples = take_until(clip.end)) {
-        cutter.push(samples);
-        send_windows(cutter);
-      }
-      cutter.finish();
-      send_windows(cutter);
-    }
-    while (!run_.read().empty()) collect_finished();  // For the duration.
+    run_.read(Fidelity::exact, [&](const AudioOrigin& origin, int64_t frame) -> AudioSink& {
+      lanes_.remove_if([](const Lane& lane) { return lane.is_finished; });
+      return lanes_.emplace_back(*this, origin, frame);
+    });
     while (!in_flight_.empty()) collect_first();
+    pass_on_unsettled(0);
+    stitcher_.release(Excerpt::kNever);
   }
 
  private:
-  void send_windows(WindowCutter& cutter) {
-    while (std::optional<Excerpt> excerpt = cutter.next(samples_)) {
-      WindowRequest request{
-          .log_mel = log_mel_of(samples_),
-          .prompt = run_.prompts().prompt(),
-          .prefix = run_.prompts().take_prefix(),
-          .fold_padding = options_.fold_padding.value_or(run_.network.folds_well)};
-      in_flight_.push_back(send({std::move(*excerpt), std::move(request)}));
+  /// Cuts what the clips take of one stretch of audio.
+  struct Lane final : AudioSink {
+    Lane(Flow& flow, const AudioOrigin& origin, int64_t frame)
+        : flow(flow), origin(origin), position(frame * kFrameSamples) {}
+
+    void push(std::span<const float> samples) override {
+      while (!samples.empty() && clip < flow.clips_.size()) {
+        const FrameRange range = flow.clips_[clip];
+        const bool is_inside = position >= range.begin * kFrameSamples;
+        const int64_t edge = (is_inside ? range.end : range.begin) * kFrameSamples;
+        const auto taken =
+            samples.first(std::clamp<int64_t>(edge - position, 0, std::ssize(samples)));
+        if (is_inside && !taken.empty()) {
+          if (!cutter) flow.open_cutter(*this);
+          cutter->push(taken);
+          flow.send_windows(*this);
+        }
+        position += std::ssize(taken);
+        samples = samples.subspan(taken.size());
+        if (!is_inside || position < edge) continue;
+        close_cutter();
+        ++clip;
+      }
+      flow.collect_finished();
     }
-    collect_finished();
+
+    void finish() override {
+      close_cutter();
+      is_finished = true;
+    }
+
+    void close_cutter() {
+      if (!cutter) return;
+      cutter->finish();
+      flow.send_windows(*this);
+      cutter.reset();
+    }
+
+    Flow& flow;
+    AudioOrigin origin;
+    int64_t position;  ///< In samples.
+    size_t clip = 0;
+    std::optional<WindowCutter> cutter;
+    bool is_finished = false;
+  };
+
+  void open_cutter(Lane& lane) {
+    lane.cutter.emplace(
+        lane.position / kFrameSamples,
+        options_.vad.value_or(true) ? std::optional(options_.vad_options) : std::nullopt,
+        second_opinion_of(run_), run_.tally);
+  }
+
+  void send_windows(Lane& lane) {
+    std::shared_ptr<LanguageTracker>& languages = trackers_[key_of(lane.origin)];
+    if (!languages) languages = std::make_shared<LanguageTracker>();
+    std::span<const float> samples;
+    while (std::optional<Excerpt> excerpt = lane.cutter->next(samples)) {
+      in_flight_.push_back(send({lane.origin, run_.mel_of(samples), run_.prompts().take_prefix()},
+                                std::move(*excerpt), run_.given_language(), languages, {}));
+    }
     // Reading runs ahead only as far as keeps the batch full, which is what bounds the memory.
     while (!in_flight_.empty() && (std::ssize(in_flight_) >= 2 * run_.scheduler.batch_size() ||
                                    !run_.scheduler.wants_more())) {
-      if (run_.is_ready(in_flight_.front().result)) collect_first();
+      if (run_.is_ready(in_flight_.front().done)) collect_first();
     }
   }
 
-  Tensor log_mel_of(std::span<const float> samples) {
-    const Tally::Timer timer(run_.tally, &TranscriberStats::log_mel_seconds);
-    LogMel log_mel(run_.network.device, run_.network.shape.mels);
-    log_mel.push(samples);
-    return log_mel.finish();
-  }
-
-  Window send(Window window) {
-    window.request.start = window.excerpt.start;
-    window.request.can_split = window.excerpt.frames() >= kMinSplitFrames;
-    window.result = run_.submit(window.request);
+  /// `languages` decides, unless `language` is given.
+  Window send(Window window, Excerpt excerpt, const std::optional<LanguageChoice>& language,
+              std::shared_ptr<LanguageTracker> languages, ExcerptReviewer::Descent descent) {
+    window.reviewer = std::make_shared<ExcerptReviewer>(
+        run_.transcription(), run_.network.tokenizer, std::move(excerpt), run_.prompts().prompt(),
+        language ? nullptr : std::move(languages), descent);
+    window.done = run_.submit(
+        {.mel = window.mel,
+         .start = window.excerpt().start,
+         .attempt = {.fold_padding = options_.fold_padding.value_or(run_.network.folds_well),
+                     .levels = levels_of(window.excerpt()),
+                     .language = language,
+                     .prefix = window.prefix},
+         .stretches = window.reviewer->stretches(),
+         .reviewer = window.reviewer});
     return window;
   }
 
   void collect_finished() {
-    while (!in_flight_.empty() && in_flight_.front().result.wait_for(std::chrono::seconds(0)) ==
-                                      std::future_status::ready) {
+    while (!in_flight_.empty() && (in_flight_.front().done.wait_for(std::chrono::seconds(0)) ==
+                                   std::future_status::ready)) {
       collect_first();
     }
+    release();
   }
 
   void collect_first() {
     Window window = std::move(in_flight_.front());
     in_flight_.pop_front();
-    const WindowResult result = run_.wait(std::move(window.result));
-    std::vector<AlignedWord> words =
-        split_words(run_.network.tokenizer, result.alignment, result.language.index);
-    join_punctuation(options_, words);
-    move_onto_speech(window.excerpt, words);
-    if (const std::optional<int64_t> cut = where_to_split(window, result, words)) {
-      return split(window, result, *cut);
-    }
-    emit(window.excerpt, result, words);
-    run_.report_progress(seconds_of(window.excerpt.start + window.excerpt.frames()));
+    run_.wait(std::move(window.done));
+    const ExcerptReviewer::Outcome& outcome = window.outcome();
+    if (!outcome.cuts.empty()) return split(window);
+
+    const bool is_settled = outcome.language_is_settled && !outcome.reading.words.empty();
+    if (is_settled) language_ = outcome.reading.result.language;
+    unsettled_.push_back(std::move(window));
+    pass_on_unsettled(language_ ? 0 : kMaxUnsettled);
+    release();
   }
 
-  std::optional<int64_t> where_to_split(Window& window, const WindowResult& result,
-                                        std::span<const AlignedWord> words) const {
-    const Excerpt& excerpt = window.excerpt;
-    const int64_t frames = excerpt.frames();
-    if (result.is_silent || !window.request.can_split) return {};
-    if (result.wants_split) return excerpt.best_cut({frames / 3, frames * 2 / 3});
-    if (window.retries++ >= kMaxRetries) return {};
-    return cut_at_lost_speech(excerpt, words, options_.vad.value_or(true));
-  }
-
-  void split(const Window& window, const WindowResult& result, int64_t cut) {
+  void split(const Window& window) {
+    const ExcerptReviewer::Outcome& outcome = window.outcome();
     const int64_t padding = nearest_frame(options_.vad_options.padding);
-    for (const FrameRange side : {FrameRange{cut, window.excerpt.frames()}, FrameRange{0, cut}}) {
-      const std::vector<FrameRange> speech = window.excerpt.part(side).speech;
+    const bool listened = !outcome.listening.languages.empty();
+    for (auto cut = std::ssize(outcome.cuts); cut >= 0; --cut) {
+      const FrameRange side{cut > 0 ? outcome.cuts[cut - 1] : 0, cut < std::ssize(outcome.cuts)
+                                                                     ? outcome.cuts[cut]
+                                                                     : window.excerpt().frames()};
+      const std::vector<FrameRange> speech = regions_within(window.excerpt().speech, side);
       if (speech.empty()) continue;
-      const FrameRange range{side.begin + std::max<int64_t>(0, speech.front().begin - padding),
-                             std::min(side.end, side.begin + speech.back().end + padding)};
-      Window part{window.excerpt.part(range), window.request, window.retries};
-      part.request.log_mel = window.request.log_mel.slice(0, range.begin, range.end);
-      part.request.language = result.language;
-      if (side.begin > 0) part.request.prefix.clear();
-      in_flight_.push_front(send(std::move(part)));
+      const FrameRange range =
+          FrameRange{speech.front().begin - padding, speech.back().end + padding}
+              .shifted(side.begin)
+              .within(side);
+      in_flight_.push_front(
+          send({window.origin, window.mel.slice(0, range.begin, range.end),
+                cut == 0 ? window.prefix : std::vector<int32_t>()},
+               window.excerpt().part(range),
+               listened ? std::nullopt : std::optional(outcome.reading.result.language),
+               std::make_shared<LanguageTracker>(outcome.languages),
+               window.reviewer->descent_of(range)));
     }
   }
 
-  void emit(const Excerpt& excerpt, const WindowResult& result,
-            std::span<const AlignedWord> words) {
-    const auto absolute = [&](double seconds) {
-      return seconds_of(excerpt.start + nearest_frame(seconds));
-    };
-
-    std::span<const AlignedWord> rest = words;
-    size_t first_token = 0;
-    for (const size_t count : group_words(words)) {
-      std::vector<Word> timed;
-      size_t end_token = first_token;
-      for (const AlignedWord& word : rest.first(count)) {
-        timed.push_back({word.text, absolute(word.start), absolute(word.end), word.probability});
-        end_token += word.token_count;
+  /// Until no more than `kept` wait. A window that could not tell its language is transcribed again
+  /// as if it followed the latest one that is settled, if it may be in that.
+  void pass_on_unsettled(size_t kept) {
+    while (unsettled_.size() > kept) {
+      Window window = std::move(unsettled_.front());
+      unsettled_.pop_front();
+      ExcerptReviewer::Outcome& outcome = window.outcome();
+      if (!outcome.language_is_settled && language_ &&
+          language_->index != outcome.reading.result.language.index &&
+          could_be(language_->index, outcome.listening, window.excerpt().speech_frames())) {
+        redo_in(*language_, window);
+      } else {
+        stitcher_.add({window.origin, window.excerpt(), window.mel, std::move(outcome.reading)});
       }
-      Segment segment =
-          make_segment(run_.network.tokenizer, result, excerpt.start, first_token, end_token);
-      segment.start = timed.front().start;
-      segment.end = timed.back().end;
-      segment.words = std::move(timed);
-      run_.heard(result.language, segment.tokens.size());
-      if (!strip(segment.text).empty())
-        run_.emit(std::move(segment), seconds_of(excerpt.start + excerpt.frames()));
-      rest = rest.subspan(count);
-      first_token = end_token;
     }
+  }
+
+  /// Does so at once, to keep the order.
+  void redo_in(const LanguageChoice& language, const Window& window) {
+    std::deque<Window> later = std::exchange(unsettled_, {});
+    const size_t others = in_flight_.size();
+    const int64_t held = held_from_;
+    for (const Window& other : later) held_from_ = std::min(held_from_, other.excerpt().start);
+    in_flight_.push_front(send({window.origin, window.mel, window.prefix}, window.excerpt(),
+                               std::nullopt, std::make_shared<LanguageTracker>(language.index),
+                               {}));
+    while (in_flight_.size() > others) collect_first();
+    held_from_ = held;
+    unsettled_ = std::move(later);
+  }
+
+  /// Lets through what no later window can come before.
+  void release() {
+    int64_t frame = std::min(run_.position(), held_from_);
+    for (const Lane& lane : lanes_) {
+      if (lane.is_finished) continue;
+      frame =
+          std::min(frame, lane.cutter ? lane.cutter->position() : lane.position / kFrameSamples);
+    }
+    for (const auto* windows : {&in_flight_, &unsettled_}) {
+      for (const Window& window : *windows) frame = std::min(frame, window.excerpt().start);
+    }
+    stitcher_.release(frame);
   }
 
   Run& run_;
   const TranscribeOptions& options_;
-  std::deque<Window> in_flight_;  // In the order of the audio.
-  std::vector<float> samples_;
+  const std::vector<FrameRange> clips_;
+  std::list<Lane> lanes_;
+  std::map<OriginKey, std::shared_ptr<LanguageTracker>> trackers_;
+  std::deque<Window> in_flight_;  // Those of an origin are in order, here and in the next.
+  std::deque<Window> unsettled_;  // Done, before any language was settled.
+  std::optional<LanguageChoice> language_;
+  int64_t held_from_ = Excerpt::kNever;  // The earliest start of those that redo_in has put aside.
+  Stitcher stitcher_;
 };
 
 }  // namespace
 
-void transcribe_batched(Run& run) { Flow(run).transcribe(); }
+Transcript transcribe_batched(Run& run) {
+  Flow(run).transcribe();
+  return run.finish();
+}
 
 }  // namespace melisma

@@ -1,17 +1,27 @@
+// Speech that a window's words do not account for.
 #pragma once
 
-#include <optional>
 #include <span>
+#include <vector>
 
 #include "decode/words.h"
-#include "pipeline/window_cutter.h"
+#include "pipeline/excerpt.h"
 
 namespace melisma {
 
-/// If the words leave out a stretch of the excerpt's speech, the frame at which to split it so that
-/// the model must start or end with that stretch.
-/// `pauses_known` is false where all the audio counts as speech; only its end is then looked at.
-std::optional<int64_t> cut_at_lost_speech(const Excerpt& excerpt,
-                                          std::span<const AlignedWord> words, bool pauses_known);
+/// Frames of speech. No word is shorter, as the detector hears it, and most of its mistakes are.
+inline constexpr int64_t kShortestVoice = 30;
+
+/// The stretches of the excerpt's speech that the words leave out, in order. Where pauses are not
+/// known, only its end is looked at, and only if there are words.
+std::vector<FrameRange> find_lost_speech(const Excerpt& excerpt,
+                                         std::span<const AlignedWord> words);
+
+/// The frames at which to split, in order, so that the model hears a lost stretch alone. The
+/// excerpt has two seconds or more.
+std::vector<int64_t> cuts_around(const Excerpt& excerpt, const FrameRange& lost);
+
+/// Whether the words have a phrase so often in a row that the model may have lost count.
+bool recites(const Excerpt& excerpt, std::span<const AlignedWord> words);
 
 }  // namespace melisma

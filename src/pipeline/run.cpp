@@ -4,13 +4,12 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "model/languages.h"
 
 namespace melisma {
 namespace {
 
-/// A whole number of frames and of the voice detector's steps: 2.56 s.
-constexpr size_t kChunkSamples = 40960;
+/// Speech on both sides of a hole of up to this many samples may share a window.
+constexpr int64_t kLongestFilledHole = 10 * kSampleRate;
 /// How often a waiting call looks at its cancel flag.
 constexpr auto kPollTime = std::chrono::milliseconds(25);
 /// Samples are nominally within 1. This admits unscaled 32-bit integers; squares of far more
@@ -27,27 +26,61 @@ Run::Run(const Network& network, Scheduler& scheduler, Tally& tally, AudioSource
       audio_(audio),
       hooks_(hooks),
       transcription_(new Transcription{{options, network.tokenizer, network.shape.vocabulary}}),
-      chunk_(kChunkSamples),
-      prompts_(settings(), network.tokenizer, hooks.on_warning) {}
+      prompts_(settings(), network.tokenizer, hooks.on_warning),
+      transcript_(settings(), hooks) {}
 
 void Run::throw_if_cancelled() const {
   if (hooks_.cancel != nullptr && *hooks_.cancel) fail(ErrorKind::cancelled, "cancelled");
 }
 
-std::span<const float> Run::read() {
+bool Run::read_block(AudioBlock& block, Fidelity fidelity) {
   throw_if_cancelled();
-  if (at_end_) return {};
   const Tally::Timer timer(tally, &TranscriberStats::reading_seconds);
-  const auto samples = std::span(chunk_).first(std::min(audio_.read(chunk_), chunk_.size()));
+  if (!audio_.read_block(block, fidelity)) return false;
   const auto bad =
-      std::ranges::find_if(samples, [](float x) { return !(std::abs(x) <= kMaxSample); });
-  if (bad != samples.end()) {
+      std::ranges::find_if(block.samples, [](float x) { return !(std::abs(x) <= kMaxSample); });
+  if (bad != block.samples.end()) {
     fail(ErrorKind::audio, "sample {} is {}, which is no sound",
-         position_ + (bad - samples.begin()), *bad);
+         block.start + (bad - block.samples.begin()), *bad);
   }
-  at_end_ = samples.size() < chunk_.size();
-  position_ += std::ssize(samples);
-  return samples;
+  if (block.start < position_) {
+    fail(ErrorKind::audio, "a block starts at sample {}, after one at {}", block.start, position_);
+  }
+  end_ = std::max(end_, block.end());
+  return true;
+}
+
+void Run::read(Fidelity fidelity, const OpenSink& open) {
+  struct Stretch {
+    AudioOrigin origin;
+    AudioSink* sink;
+    int64_t end;
+  };
+  std::vector<Stretch> stretches;
+  for (AudioBlock block; read_block(block, fidelity);) {
+    std::erase_if(stretches, [&](const Stretch& stretch) {
+      const bool is_over = block.start - stretch.end > kLongestFilledHole;
+      if (is_over) stretch.sink->finish();
+      return is_over;
+    });
+    position_ = block.start;
+    if (block.samples.empty()) continue;
+    auto stretch = std::ranges::find(stretches, block.origin, &Stretch::origin);
+    if (stretch == stretches.end()) {
+      stretch =
+          stretches.insert(stretch, {block.origin, &open(block.origin, position()), position_});
+    }
+    if (position_ > stretch->end) stretch->sink->push(std::vector<float>(position_ - stretch->end));
+    stretch->sink->push(block.samples);
+    stretch->end = block.end();
+  }
+  position_ = end_;
+  for (const Stretch& stretch : stretches) stretch.sink->finish();
+}
+
+std::optional<LanguageChoice> Run::given_language() const {
+  if (settings().languages.size() > 1) return {};
+  return LanguageChoice{settings().languages[0]};
 }
 
 std::future<WindowResult> Run::submit(WindowRequest request) {
@@ -65,52 +98,24 @@ WindowResult Run::wait(std::future<WindowResult> result) const {
   return result.get();
 }
 
-void Run::heard(const LanguageChoice& language, size_t tokens) {
-  auto& [total, probability] = languages_[language.index];
-  total += tokens;
-  probability = language.probability;
+Tensor Run::mel_of(std::span<const float> samples) {
+  const Tally::Timer timer(tally, &TranscriberStats::log_mel_seconds);
+  LogMel log_mel(network.device, network.shape.mels);
+  log_mel.push(samples);
+  return log_mel.finish_as_power();
 }
 
-void Run::emit(Segment segment, double latest) {
-  const double earliest = transcript_.segments.empty() ? 0 : transcript_.segments.back().end;
-  latest = std::max(latest, earliest);
-  double now = earliest;
-  for (Word& word : segment.words) {
-    now = word.start = std::clamp(word.start, now, latest);
-    now = word.end = std::clamp(word.end, now, latest);
-  }
-  segment.start =
-      std::clamp(segment.start, earliest, segment.words.empty() ? latest : segment.words[0].start);
-  segment.end = std::clamp(segment.end, std::max(segment.start, now), latest);
-  if (!options().word_timestamps) segment.words = std::vector<Word>();
-  if (hooks_.on_segment) hooks_.on_segment(segment);
-  transcript_.segments.push_back(std::move(segment));
+void Run::warn(const std::string& message) const {
+  if (hooks_.on_warning) hooks_.on_warning(message);
 }
 
-void Run::report_progress(double seconds) const {
-  if (hooks_.on_progress) hooks_.on_progress(seconds);
-}
-
-Transcript Run::finish() {
-  std::vector<int32_t> tokens;  // Together, since a character may span two segments.
-  for (const Segment& segment : transcript_.segments) {
-    tokens.insert(tokens.end(), segment.tokens.begin(), segment.tokens.end());
-  }
-  transcript_.text = network.tokenizer.decode(tokens);
-  if (languages_.empty()) heard({settings().languages[0], 1.0 / settings().languages.size()}, 0);
-  const auto& [index, evidence] =
-      *std::ranges::max_element(languages_, {}, [](const auto& entry) { return entry.second; });
-  transcript_.language = kLanguages.at(index).code;
-  transcript_.language_probability = evidence.second;
-  transcript_.duration = static_cast<double>(position_) / kSampleRate;
-  transcript_.has_words = options().word_timestamps;
-  tally.add(&TranscriberStats::audio_seconds, transcript_.duration);
-  report_progress(transcript_.duration);
-  return std::move(transcript_);
+Transcript Run::finish(std::optional<std::string> text) {
+  tally.add(&TranscriberStats::audio_seconds, duration());
+  return transcript_.finish(duration(), std::move(text));
 }
 
 std::vector<FrameRange> clip_frames(const TranscribeOptions& options) {
-  constexpr int64_t kNoEnd = int64_t{1} << 40;
+  constexpr int64_t kNoEnd = Excerpt::kNever;
   std::vector<FrameRange> ranges;
   ranges.reserve(options.clips.size());
   for (const Clip& clip : options.clips) {

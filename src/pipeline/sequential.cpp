@@ -1,43 +1,35 @@
 // openai/whisper's loop over long audio.
 #include <algorithm>
 #include <cmath>
+#include <list>
 
 #include "core/strip.h"
 #include "decode/segments.h"
 #include "decode/words.h"
 #include "pipeline/hallucinations.h"
-#include "pipeline/run.h"
-#include "pipeline/speech_track.h"
+#include "pipeline/recording.h"
+#include "pipeline/review.h"
 
 namespace melisma {
 namespace {
 
-/// Each range costs at least one whole window, so shorter silence is not worth leaving out.
-constexpr int64_t kSkippedSilence = 2 * kFramesPerSecond;
+/// The reference has no other remedy than warmth, and keeps the last and wildest attempt.
+class Warmer final : public Reviewer {
+ public:
+  explicit Warmer(std::shared_ptr<const Transcription> transcription)
+      : transcription_(std::move(transcription)) {}
 
-std::vector<FrameRange> padded_speech(const SpeechTrack& track, double padding) {
-  const int64_t margin = nearest_frame(padding);
-  std::vector<FrameRange> ranges;
-  for (const FrameRange& region : track.regions()) {
-    if (ranges.empty() || region.begin - margin - ranges.back().end >= kSkippedSilence) {
-      ranges.push_back({std::max<int64_t>(0, region.begin - margin), 0});
-    }
-    ranges.back().end = std::min(region.end + margin, track.settled());
+  bool after_decoding(const WindowResult& result, Attempt& attempt) override {
+    verdict = review(evidence_of(result, attempt, transcription_->settings.options));
+    ++attempt.temperature;
+    return verdict == Verdict::warmer;
   }
-  return ranges;
-}
 
-std::vector<FrameRange> intersect(std::span<const FrameRange> first,
-                                  std::span<const FrameRange> second) {
-  std::vector<FrameRange> ranges;
-  for (const FrameRange& a : first) {
-    for (const FrameRange& b : second) {
-      const FrameRange both{std::max(a.begin, b.begin), std::min(a.end, b.end)};
-      if (both.size() > 0) ranges.push_back(both);
-    }
-  }
-  return ranges;
-}
+  Verdict verdict = Verdict::keep;
+
+ private:
+  std::shared_ptr<const Transcription> transcription_;
+};
 
 std::optional<double> end_of_words(const std::vector<Segment>& segments) {
   for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
@@ -47,65 +39,80 @@ std::optional<double> end_of_words(const std::vector<Segment>& segments) {
   return segments.back().end;
 }
 
+/// Over one recording. Its frames and times count from that recording's start.
 class Loop {
  public:
-  explicit Loop(Run& run) : run_(run), options_(run.options()), tokenizer_(run.network.tokenizer) {}
+  /// `language` is detected unless it is set. `next_start` is the frame of the whole audio at which
+  /// the next recording starts. `tokens` gets those of the segments.
+  Loop(Run& run, const Recording& recording, std::optional<LanguageChoice>& language,
+       int64_t next_start, std::vector<int32_t>& tokens)
+      : run_(run),
+        options_(run.options()),
+        tokenizer_(run.network.tokenizer),
+        recording_(recording),
+        log_mel_(recording.log_mel()),
+        frames_(recording.frames()),
+        language_(language),
+        next_start_(next_start),
+        tokens_(tokens) {}
 
   void transcribe() {
-    const std::vector<FrameRange> ranges = read_all();
+    const std::vector<FrameRange> ranges = recording_.ranges();
     if (ranges.empty()) return;
     detect_language(ranges[0]);
     for (size_t i = 0; i < ranges.size(); ++i) {
       const FrameRange& range = ranges[i];
-      latest_ = i + 1 < ranges.size() ? seconds_of(ranges[i + 1].begin)
-                                      : static_cast<double>(run_.position()) / kSampleRate;
+      latest_ = i + 1 < ranges.size() ? seconds_of(ranges[i + 1].begin) : recording_.seconds();
       for (int64_t seek = range.begin; seek < range.end;) {
         // A window whose text ends where it starts would be decoded for ever.
         seek = std::max(seek + 1,
                         transcribe_window({seek, std::min(seek + kWindowFrames, range.end)}));
-        run_.report_progress(seconds_of(std::min(seek, frames_)));
+        run_.transcript().release(
+            seconds_of(std::min(recording_.start() + std::min(seek, frames_), next_start_)));
       }
     }
   }
 
  private:
-  /// Makes the whole spectrogram, whose floor depends on all of it, and returns what to transcribe.
-  std::vector<FrameRange> read_all() {
-    const bool vad = options_.vad.value_or(false);
-    SpeechTrack track(vad ? std::optional(options_.vad_options) : std::nullopt, run_.tally);
-    LogMel log_mel(run_.network.device, run_.network.shape.mels);
-    for (auto samples = run_.read(); !samples.empty(); samples = run_.read()) {
-      track.push(samples);
-      const Tally::Timer timer(run_.tally, &TranscriberStats::log_mel_seconds);
-      log_mel.push(samples);
-    }
-    track.finish();
-    const Tally::Timer timer(run_.tally, &TranscriberStats::log_mel_seconds);
-    log_mel_ = log_mel.finish(kWindowFrames);
-    frames_ = run_.position() / kFrameSamples;
-    return intersect(clip_frames(options_), padded_speech(track, options_.vad_options.padding));
-  }
-
   /// The reference listens to the first 30 s, real silence included, whatever the clips.
   void detect_language(const FrameRange& first) {
-    const int64_t begin = options_.vad.value_or(false) ? first.begin : 0;
+    const int64_t begin = recording_.has_vad() ? first.begin : 0;
     const FrameRange heard{begin, std::min(begin + kWindowFrames, log_mel_.extent(0))};
     const bool is_first_window =
         heard == FrameRange{first.begin, std::min(first.begin + kWindowFrames, first.end)};
-    if (run_.settings().languages.size() == 1 || is_first_window) return;
-    run_.wait(
-        run_.submit({.log_mel = log_mel_.slice(0, heard.begin, heard.end), .language_only = true}));
+    if (language_ || is_first_window) return;
+    language_ = run_.wait(run_.submit({.mel = log_mel_.slice(0, heard.begin, heard.end),
+                                       .language_only = true}))
+                    .language;
+  }
+
+  void emit(Segment segment) {
+    const double offset = seconds_of(recording_.start());
+    segment.seek += recording_.start();
+    segment.start += offset;
+    segment.end += offset;
+    for (Word& word : segment.words) {
+      word.start += offset;
+      word.end += offset;
+    }
+    tokens_.insert(tokens_.end(), segment.tokens.begin(), segment.tokens.end());
+    run_.transcript().add(std::move(segment), recording_.origin(), language_->index,
+                          std::min(offset + latest_, run_.duration()));
   }
 
   /// Returns the frame at which to go on.
   int64_t transcribe_window(const FrameRange& window) {
+    const auto warmer = std::make_shared<Warmer>(run_.transcription());
     const WindowResult result =
-        run_.wait(run_.submit({.log_mel = log_mel_.slice(0, window.begin, window.end),
+        run_.wait(run_.submit({.mel = log_mel_.slice(0, window.begin, window.end),
                                .start = window.begin,
-                               .prompt = run_.prompts().prompt(),
-                               .prefix = run_.prompts().take_prefix()}));
-    run_.heard(result.language, result.hypothesis.tokens.size());
-    if (result.is_silent) return window.end;
+                               .attempt = {.language = language_,
+                                           .prompt = run_.prompts().prompt(),
+                                           .prefix = run_.prompts().take_prefix()},
+                               .reviewer = warmer}));
+    language_ = result.language;
+    run_.transcript().heard(result.language, seconds_of(window.size()));
+    if (warmer->verdict == Verdict::drop) return window.end;
 
     auto [segments, frames_used] =
         cut_at_timestamps(tokenizer_, result, window.begin, window.size());
@@ -120,7 +127,7 @@ class Loop {
         segment.words.clear();
       }
       run_.prompts().remember(segment.tokens);
-      run_.emit(std::move(segment), latest_);
+      emit(std::move(segment));
     }
     // Text from a high temperature would lead the next window astray.
     if (!options_.condition_on_previous_text.value_or(true) || result.temperature > 0.5)
@@ -152,15 +159,39 @@ class Loop {
   Run& run_;
   const TranscribeOptions& options_;
   const Tokenizer& tokenizer_;
-  Tensor log_mel_;
-  int64_t frames_ = 0;
+  const Recording& recording_;
+  const Tensor& log_mel_;
+  int64_t frames_;
+  std::optional<LanguageChoice>& language_;
+  int64_t next_start_;
+  std::vector<int32_t>& tokens_;
   double speech_end_ = 0;
-  double latest_ =
-      0;  // A timestamp may run past its range, but not into the next or off the audio.
+  double latest_ = 0;  // A timestamp may run past its range, but not into the next or off the end.
 };
 
 }  // namespace
 
-void transcribe_sequential(Run& run) { Loop(run).transcribe(); }
+Transcript transcribe_sequential(Run& run) {
+  std::list<Recording> recordings;  // By their starts.
+  run.read(Fidelity::reference, [&](const AudioOrigin& origin, int64_t frame) -> AudioSink& {
+    // One party of a call is silent half the time, and the model fills silence with words.
+    return recordings.emplace_back(run, origin, frame,
+                                   run.options().vad.value_or(origin.channel.has_value()));
+  });
+  std::map<OriginKey, std::optional<LanguageChoice>> languages;
+  std::vector<int32_t> tokens;
+  for (; !recordings.empty(); recordings.pop_front()) {
+    const Recording& recording = recordings.front();
+    const auto next = std::next(recordings.begin());
+    auto& language =
+        languages.try_emplace(key_of(recording.origin()), run.given_language()).first->second;
+    Loop(run, recording, language, next == recordings.end() ? Excerpt::kNever : next->start(),
+         tokens)
+        .transcribe();
+    if (next != recordings.end() && next->origin() != recording.origin()) run.prompts().restart();
+  }
+  if (languages.size() > 1) return run.finish();
+  return run.finish(run.network.tokenizer.decode(tokens));  // A character may span two segments.
+}
 
 }  // namespace melisma

@@ -2,49 +2,111 @@
 
 #include <algorithm>
 
-namespace melisma {
+#include "pipeline/syllables.h"
 
-SpeechTrack::SpeechTrack(const std::optional<VadOptions>& vad, Tally& tally)
-    : tally_(tally), detection_(vad ? new Detection{{}, SpeechRegionFinder(*vad)} : nullptr) {}
+namespace melisma {
+namespace {
+
+/// A shorter gap between voices lies within their padding or their window.
+constexpr int64_t kShortestGap = 3 * kFramesPerSecond / 2;
+/// A long gap gets a second opinion for each window's length. The pieces overlap by this much, so
+/// that no phrase is halved into two that are too short to notice.
+constexpr int64_t kOverlap = 2 * kFramesPerSecond;
+
+}  // namespace
+
+SpeechTrack::SpeechTrack(const std::optional<VadOptions>& vad, SecondOpinion second_opinion,
+                         Tally& tally)
+    : tally_(tally),
+      second_opinion_(std::move(second_opinion)),
+      detection_(vad ? new Detection{{}, {}, SpeechRegionFinder(*vad), vad->min_speech} : nullptr) {
+}
 
 void SpeechTrack::push(std::span<const float> samples) {
-  samples_ += std::ssize(samples);
-  if (!detection_) return;
-  const Tally::Timer timer(tally_, &TranscriberStats::voice_detection_seconds);
-  std::vector<float> probabilities;
-  detection_->detector.push(samples, probabilities);
-  detection_->finder.push(probabilities, closed_);
+  samples_.insert(samples_.end(), samples.begin(), samples.end());
+  while ((std::ssize(loudness_) + 1) * kFrameSamples <= std::ssize(samples_)) {
+    loudness_.push_back(
+        loudness_of(std::span(samples_).subspan(loudness_.size() * kFrameSamples, kFrameSamples)));
+  }
+  if (detection_) return detect(samples, false);
+  settled_ = first_frame_ + std::ssize(loudness_);
+  add({first_frame_, settled_});
 }
 
 void SpeechTrack::finish() {
-  if (!detection_) return;
-  std::vector<float> probabilities;
-  detection_->detector.finish(probabilities);
-  detection_->finder.push(probabilities, closed_);
-  detection_->finder.finish(samples_, closed_);
+  if (detection_) detect({}, true);
 }
 
-int64_t SpeechTrack::settled() const {
-  return (detection_ ? detection_->finder.settled() : samples_) / kFrameSamples;
+void SpeechTrack::detect(std::span<const float> samples, bool at_end) {
+  auto& [leveller, detector, finder, min_speech] = *detection_;
+  std::vector<SpeechRegion> voices;
+  {
+    const Tally::Timer timer(tally_, &TranscriberStats::voice_detection_seconds);
+    std::vector<float> levelled;
+    std::vector<float> probabilities;
+    at_end ? leveller.finish(levelled) : leveller.push(samples, levelled);
+    detector.push(levelled, probabilities);
+    if (at_end) detector.finish(probabilities);
+    finder.push(probabilities, voices);
+    if (at_end) finder.finish(first_frame_ * kFrameSamples + std::ssize(samples_), voices);
+  }
+  if (const auto open = finder.open_since()) voices.push_back({*open, finder.settled()});
+  const int64_t detected = finder.settled() / kFrameSamples;
+  for (const SpeechRegion& voice : voices) {
+    const FrameRange region{voice.begin / kFrameSamples,
+                            std::min(voice.end / kFrameSamples, detected)};
+    settle_gap(region.begin, true);
+    add(region);
+    settled_ = std::max(settled_, region.end);
+  }
+  settle_gap(detected, at_end);
+}
+
+void SpeechTrack::settle_gap(int64_t end, bool is_whole) {
+  while (second_opinion_ && end - settled_ >= (is_whole ? kShortestGap : kWindowFrames + 1)) {
+    const FrameRange piece{settled_, std::min(end, settled_ + kWindowFrames)};
+    const std::optional<SyllabicSound> sound = find_syllabic_sound(loudness(piece));
+    if (sound && second_opinion_(samples(sound->sample.shifted(piece.begin)),
+                                 samples(sound->phrase.shifted(piece.begin)))) {
+      for (const FrameRange& region : sound->regions) {
+        if (seconds_of(region.size()) > detection_->min_speech) add(region.shifted(piece.begin));
+      }
+    }
+    settled_ = piece.end == end ? end : piece.end - kOverlap;
+  }
+  if (is_whole || !second_opinion_) settled_ = std::max(settled_, end);
+}
+
+void SpeechTrack::add(const FrameRange& region) {
+  if (region.size() <= 0) return;
+  FrameRange joined = region;
+  std::erase_if(regions_, [&](const FrameRange& other) {
+    if (other.end < region.begin || other.begin > region.end) return false;
+    joined = {std::min(joined.begin, other.begin), std::max(joined.end, other.end)};
+    return true;
+  });
+  regions_.insert(std::ranges::upper_bound(regions_, joined.begin, {}, &FrameRange::begin), joined);
 }
 
 std::vector<FrameRange> SpeechTrack::regions() const {
-  std::vector<FrameRange> ranges;
-  ranges.reserve(closed_.size() + 1);
-  for (const SpeechRegion& region : closed_) {
-    ranges.push_back(
-        {region.begin / kFrameSamples, std::min(region.end / kFrameSamples, settled())});
-  }
-  if (const auto open = detection_ ? detection_->finder.open_since() : 0) {
-    ranges.push_back({*open / kFrameSamples, settled()});
-  }
-  std::erase_if(ranges, [](const FrameRange& range) { return range.size() <= 0; });
-  return ranges;
+  return regions_within(regions_, {0, settled_});
+}
+
+std::span<const float> SpeechTrack::samples(const FrameRange& range) const {
+  return std::span(samples_).subspan((range.begin - first_frame_) * kFrameSamples,
+                                     range.size() * kFrameSamples);
+}
+
+std::span<const float> SpeechTrack::loudness(const FrameRange& range) const {
+  return std::span(loudness_).subspan(range.begin - first_frame_, range.size());
 }
 
 void SpeechTrack::forget_before(int64_t frame) {
-  std::erase_if(closed_,
-                [&](const SpeechRegion& region) { return region.end / kFrameSamples <= frame; });
+  if (frame <= first_frame_) return;
+  samples_.erase(samples_.begin(), samples_.begin() + (frame - first_frame_) * kFrameSamples);
+  loudness_.erase(loudness_.begin(), loudness_.begin() + (frame - first_frame_));
+  first_frame_ = frame;
+  std::erase_if(regions_, [&](const FrameRange& region) { return region.end <= frame; });
 }
 
 }  // namespace melisma

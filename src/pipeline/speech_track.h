@@ -1,41 +1,64 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "decode/tally.h"
-#include "model/log_mel.h"
+#include "pipeline/levels.h"
 #include "pipeline/speech_regions.h"
 #include "pipeline/voice_detector.h"
 
 namespace melisma {
 
-/// Where a stream has speech, in frames from its start. Without voice detection, all of it has.
+/// Whether the recogniser hears words in a few seconds of audio or, if it cannot tell, in the whole
+/// phrase that they are from.
+using SecondOpinion =
+    std::function<bool(std::span<const float> sample, std::span<const float> phrase)>;
+
+/// The recent part of a stream, and where it has speech, in frames from its start. Without voice
+/// detection, all of it has.
 class SpeechTrack {
  public:
-  SpeechTrack(const std::optional<VadOptions>& vad, Tally& tally);
+  /// `second_opinion`, unless empty, is asked about sound in which the detector hears no voice but
+  /// that might be speech, such as a whisper.
+  SpeechTrack(const std::optional<VadOptions>& vad, SecondOpinion second_opinion, Tally& tally);
 
   void push(std::span<const float> samples);
   void finish();
 
   /// Before this frame, nothing will change.
-  int64_t settled() const;
+  int64_t settled() const { return settled_; }
   /// In order, unpadded, not empty, and cut to settled().
   std::vector<FrameRange> regions() const;
-  /// Lets go of the regions that end by this frame.
+  std::span<const float> samples(const FrameRange& range) const;
+  /// For each frame, in decibels.
+  std::span<const float> loudness(const FrameRange& range) const;
+  /// Lets go of the audio before a settled frame, and of the regions that end by it.
   void forget_before(int64_t frame);
 
  private:
   struct Detection {
+    Leveller leveller;
     VoiceDetector detector;
     SpeechRegionFinder finder;
+    double min_speech;
   };
 
+  void detect(std::span<const float> samples, bool at_end);
+  /// Moves settled() on through the gap between voices that it is in, which has come to `end`.
+  void settle_gap(int64_t end, bool is_whole);
+  void add(const FrameRange& region);
+
   Tally& tally_;
+  SecondOpinion second_opinion_;
   std::unique_ptr<Detection> detection_;
-  std::vector<SpeechRegion> closed_;
-  int64_t samples_ = 0;
+  std::vector<FrameRange> regions_;
+  int64_t settled_ = 0;
+  int64_t first_frame_ = 0;  // Of the next two.
+  std::vector<float> samples_;
+  std::vector<float> loudness_;
 };
 
 }  // namespace melisma

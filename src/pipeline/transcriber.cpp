@@ -5,7 +5,7 @@
 #include "core/backend.h"
 #include "core/fail.h"
 #include "model/languages.h"
-#include "pipeline/run.h"
+#include "pipeline/recording.h"
 
 namespace melisma {
 namespace {
@@ -59,8 +59,7 @@ Transcript Transcriber::transcribe(AudioSource& audio, const TranscribeOptions& 
                                    const TranscribeHooks& hooks) {
   validate(options, state_->model);
   Run run(state_->model.network(), state_->scheduler, state_->tally, audio, options, hooks);
-  run.settings().batched ? transcribe_batched(run) : transcribe_sequential(run);
-  return run.finish();
+  return run.settings().batched ? transcribe_batched(run) : transcribe_sequential(run);
 }
 
 Transcript Transcriber::transcribe(std::span<const float> samples, const TranscribeOptions& options,
@@ -72,20 +71,20 @@ Transcript Transcriber::transcribe(std::span<const float> samples, const Transcr
 std::vector<LanguageProbability> Transcriber::detect_language(std::span<const float> samples,
                                                               const TranscribeHooks& hooks) {
   if (!state_->model.is_multilingual()) return {{"en", 1}};
-  const Network& network = state_->model.network();
   SampleSource audio(
       samples.first(std::min<size_t>(samples.size(), kWindowFrames * kFrameSamples)));
-  Run run(network, state_->scheduler, state_->tally, audio, {}, hooks);
-  LogMel log_mel(network.device, network.shape.mels);
-  for (auto chunk = run.read(); !chunk.empty(); chunk = run.read()) log_mel.push(chunk);
-  const WindowResult result =
-      run.wait(run.submit({.log_mel = log_mel.finish(kWindowFrames), .language_only = true}));
+  Run run(state_->model.network(), state_->scheduler, state_->tally, audio, {}, hooks);
+  Recording recording(run, {}, 0, false);
+  run.read(Fidelity::reference,
+           [&](const AudioOrigin&, int64_t) -> AudioSink& { return recording; });
+  if (!recording.log_mel()) recording.finish();  // There were no samples.
+  const LanguageScores scores =
+      run.wait(run.submit({.mel = recording.log_mel(), .language_only = true})).listening.languages;
 
   std::vector<LanguageProbability> ranking;
-  ranking.reserve(result.language_probabilities.size());
-  for (const LanguageChoice& choice : result.language_probabilities) {
-    ranking.push_back({std::string(kLanguages.at(choice.index).code), choice.probability});
-  }
+  ranking.reserve(scores.size());
+  for (size_t index = 0; index < scores.size(); ++index)
+    ranking.push_back({std::string(kLanguages.at(index).code), std::exp(scores[index])});
   std::ranges::sort(ranking, std::greater(), &LanguageProbability::probability);
   return ranking;
 }

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "decode/words.h"
-#include "pipeline/window_cutter.h"
+#include "pipeline/excerpt.h"
 
 namespace melisma {
 

@@ -106,7 +106,7 @@ std::vector<std::string> words_in(std::string_view bytes, std::string_view langu
   size_t tokens = 0;
   for (const AlignedWord& word : words) {
     texts.push_back(word.text);
-    tokens += word.token_count;
+    tokens += word.tokens.size();
   }
   EXPECT_EQ(tokens, bytes.size());
   return texts;

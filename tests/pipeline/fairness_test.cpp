@@ -25,8 +25,8 @@ class Fairness : public testing::Test {
     log_mel.upload(std::as_bytes(std::span(values)));
     return {.transcription = std::shared_ptr<Transcription>(
                 new Transcription{{options, network.tokenizer, network.shape.vocabulary}}),
-            .log_mel = log_mel,
-            .fold_padding = true};
+            .mel = log_mel,
+            .attempt = {.fold_padding = true}};
   }
 
   static Result add(WindowBatch& batch, const WindowRequest& request) {
@@ -43,7 +43,7 @@ class Fairness : public testing::Test {
 TEST_F(Fairness, ALoneWindowIsDoneBeforeTheBacklogOfAnotherIsEncoded) {
   WindowBatch batch(model_.network(), 8, 8, tally_);
   WindowRequest long_one = window();
-  long_one.fold_padding = false;  // So that each takes a pass of the encoder.
+  long_one.attempt.fold_padding = false;  // So that each takes a pass of the encoder.
   int slots = 0;
   for (; batch.has_room_for(long_one); ++slots) add(batch, long_one);
   EXPECT_EQ(slots, 7);

@@ -108,7 +108,7 @@ TEST(Transcriber, FallbackUnfoldsFirstAndKeepsTheBestAttempt) {
   ASSERT_FALSE(transcript.segments.empty());
   EXPECT_EQ(transcript.segments[0].temperature, 0);
   EXPECT_EQ(transcriber.stats().windows, 2);
-  EXPECT_EQ(transcriber.stats().steps, 5 * options.max_window_tokens);
+  EXPECT_EQ(transcriber.stats().steps, 4 * options.max_window_tokens);
 
   options.mode = Mode::sequential;  // As the reference does, this keeps the last.
   options.fold_padding = {};

@@ -1,13 +1,12 @@
 // Batched mode's parts that need no model: cutting audio, placing words, making subtitles.
 #include <gmock/gmock.h>
 
-#include <sstream>
-
 #include "pipeline/hallucinations.h"
 #include "pipeline/lost_speech.h"
 #include "pipeline/setups.h"
 #include "pipeline/subtitles.h"
-#include "pipeline/word_placement.h"
+#include "pipeline/timed_words.h"
+#include "pipeline/window_cutter.h"
 
 namespace melisma::test {
 namespace {
@@ -17,9 +16,9 @@ using testing::ElementsAre;
 std::vector<Excerpt> cut(std::span<const float> audio, const std::optional<VadOptions>& vad,
                          size_t chunk) {
   Tally tally;
-  WindowCutter cutter(0, vad, tally);
+  WindowCutter cutter(0, vad, {}, tally);
   std::vector<Excerpt> excerpts;
-  std::vector<float> samples;
+  std::span<const float> samples;
   for (size_t at = 0; at < audio.size() + chunk; at += chunk) {
     at < audio.size() ? cutter.push(audio.subspan(at, std::min(chunk, audio.size() - at)))
                       : cutter.finish();
@@ -66,50 +65,59 @@ TEST(Excerpt, IsBestCutInItsLongestPause) {
   EXPECT_EQ(excerpt.best_cut({200, 400}), 310);
 }
 
-TEST(WordPlacement, WordsLeavePausesAndFillTheRest) {
-  Excerpt excerpt{0, std::vector<float>(600, -70), {{100, 500}}};
-  std::fill_n(excerpt.loudness.begin() + 100, 100, -20);
-  std::fill_n(excerpt.loudness.begin() + 400, 100, -20);
-  std::vector<AlignedWord> words = {
-      {{" one", 0.5}, 1, 0.5}, {{" two", 1.55}, 1, 1.55}, {{" three", 3.9}, 2, 4.5}};
-  move_onto_speech(excerpt, words);
-  std::vector<double> times;
-  for (const Word& word : words) times.insert(times.end(), {word.start, word.end});
-  EXPECT_THAT(times, ElementsAre(1, 1.5, 1.5, 2, 4, 5));
-}
-
 TEST(LostSpeech, IsFoundAtTheStartInTheMiddleAndAtTheEnd) {
   const Excerpt excerpt{0, std::vector<float>(2000), {{0, 500}, {560, 1200}, {1260, 2000}}};
   const AlignedWord first{{" first", 0, 5}};
   const AlignedWord second{{" second", 5.6, 12}};
   const AlignedWord third{{" third", 12.6, 20}};
   const auto cut_for = [&](const std::vector<AlignedWord>& words, bool pauses_known = true) {
-    return cut_at_lost_speech(excerpt, words, pauses_known);
+    Excerpt known = excerpt;
+    known.pauses_known = pauses_known;
+    const std::vector<FrameRange> lost = find_lost_speech(known, words);
+    return lost.empty() ? std::vector<int64_t>() : cuts_around(excerpt, lost[0]);
   };
-  EXPECT_EQ(cut_for({first, second, third}), std::nullopt);
-  EXPECT_EQ(cut_for({second, third}), 530);
-  EXPECT_EQ(cut_for({first, third}), 1230);
-  EXPECT_EQ(cut_for({first, second}), 1230);
-  EXPECT_EQ(cut_for({first, third}, false), std::nullopt);
+  EXPECT_THAT(cut_for({first, second, third}), ElementsAre());
+  EXPECT_THAT(cut_for({second, third}), ElementsAre(530));
+  EXPECT_THAT(cut_for({first, third}), ElementsAre(530, 1230));
+  EXPECT_THAT(cut_for({first, second}), ElementsAre(1230));
+  EXPECT_THAT(cut_for({first}), ElementsAre(530, 1230));
+  EXPECT_THAT(find_lost_speech(excerpt, {&second, 1}),
+              ElementsAre(FrameRange{0, 500}, FrameRange{1260, 2000}));
+  EXPECT_THAT(cut_for({first, third}, false), ElementsAre());
 }
 
 TEST(LostSpeech, IsNotALongPause) {
   const Excerpt excerpt{0, std::vector<float>(2000), {{0, 200}, {900, 1000}, {1800, 2000}}};
   const std::vector<AlignedWord> words = {{{" first", 0, 2}}, {{" last", 18, 20}}};
-  EXPECT_EQ(cut_at_lost_speech(excerpt, words, true), std::nullopt);
+  EXPECT_THAT(find_lost_speech(excerpt, words), ElementsAre());
 }
 
-/// Words of half a second each, where `|` is a pause of two and `_` joins two words.
-std::vector<size_t> grouped(const std::string& text) {
-  std::vector<AlignedWord> words;
-  std::istringstream stream(text);
-  double now = 0;
-  for (std::string word; stream >> word; now += word == "|" ? 2 : 0.5) {
-    if (word != "|")
-      words.push_back({{word[0] == '_' ? word.substr(1) : " " + word, now, now + 0.5}});
-  }
-  return group_words(words);
+TEST(Recital, IsAPhraseThriceOrAsMuchSpeechAgainWithoutWords) {
+  const auto recited = [](const std::string& text, int takes) {
+    Excerpt excerpt{0, std::vector<float>(3000), {}};
+    for (int64_t take = 0; take < takes; ++take)
+      excerpt.speech.push_back({take * 200, take * 200 + 100});
+    return recites(excerpt, timed_words(text));
+  };
+  EXPECT_TRUE(recited("Thank you. | Thank you. | Thank you.", 3));
+  EXPECT_TRUE(recited("Thank you. | Thank you.", 3));
+  EXPECT_TRUE(recited("Thank you.", 2));
+  EXPECT_FALSE(recited("Thank you. | Thank you.", 2));
+  EXPECT_FALSE(recited("Thank you. | Thank her. | Thank him.", 3));
+  EXPECT_FALSE(recited("No, no, no.", 1));
 }
+
+TEST(Excerpt, HasStretchesOfSecondsDividedAtItsLongestPauses) {
+  const Excerpt excerpt{
+      0, std::vector<float>(3000), {{0, 100}, {120, 300}, {400, 600}, {610, 800}, {900, 950}}};
+  EXPECT_THAT(excerpt.stretches(8),
+              ElementsAre(FrameRange{0, 300}, FrameRange{400, 600}, FrameRange{610, 950}));
+  EXPECT_THAT(excerpt.stretches(2), ElementsAre(FrameRange{0, 300}, FrameRange{400, 950}));
+  const Excerpt unbroken{0, std::vector<float>(3000), {{0, 3000}}};
+  for (const FrameRange& stretch : unbroken.stretches(8)) EXPECT_LE(stretch.size(), 900);
+}
+
+std::vector<size_t> grouped(const std::string& text) { return group_words(timed_words(text)); }
 
 TEST(Subtitles, EndAtSentencesAndPauses) {
   EXPECT_THAT(grouped("It is \"done.\" Is it | really so?"), ElementsAre(3, 2, 2));
@@ -122,6 +130,14 @@ TEST(Subtitles, EndAtSentencesAndPauses) {
 TEST(Subtitles, LongSentencesAreDividedAtACommaOrElseInHalf) {
   EXPECT_THAT(grouped("a b c d e f, g h i j k l m n o p"), ElementsAre(6, 10));
   EXPECT_THAT(grouped("a b c d e f g h i j k l m n o p"), ElementsAre(8, 8));
+}
+
+TEST(Subtitles, NeverDivideAWord) {
+  // The middle of these sixteen characters is inside 復興.
+  EXPECT_THAT(grouped("_私 _は _今 _日 _も _そ _の _復 _興 _計 _画 _を _見 _て _い _た"),
+              testing::AnyOf(ElementsAre(7, 9), ElementsAre(9, 7)));
+  EXPECT_THAT(grouped("It cost $43 | _,000 then"), ElementsAre(5));
+  EXPECT_THAT(grouped("_好 _的。 | _15 _米"), ElementsAre(2, 2));
 }
 
 Segment spoken(double start, double probability) {

@@ -1,0 +1,66 @@
+#include "pipeline/second_opinion.h"
+
+#include <algorithm>
+#include <set>
+
+#include "pipeline/levels.h"
+
+namespace melisma {
+namespace {
+
+// Given music or noise, the model says that nobody speaks, or cannot tell the language, or is
+// unsure of its text, or writes a syllable over and over, or a phrase that is too short for the
+// sound.
+constexpr double kMostNoSpeech = 0.85;
+constexpr double kLeastClarity = 0.55;
+constexpr double kLeastLogprob = -1.3;
+constexpr double kLeastTokensPerSecond = 1.5;
+/// The text of no more than this many seconds is written, at a brisk rate.
+constexpr double kWrittenSeconds = 8;
+constexpr double kTokensPerSecond = 2.5;
+
+bool may_be_speech(const Listening& listening) {
+  return listening.no_speech_prob < kMostNoSpeech && listening.clarity > kLeastClarity;
+}
+
+class DecodeIfPromising final : public Reviewer {
+ public:
+  bool after_listening(const Listening& listening, Attempt& /*attempt*/) override {
+    return may_be_speech(listening);
+  }
+  bool after_decoding(const WindowResult& /*result*/, Attempt& /*attempt*/) override {
+    return false;
+  }
+};
+
+enum class Opinion { speech, no_speech, unsure };
+
+Opinion ask(Run& run, std::span<const float> samples) {
+  const Tensor mel = run.mel_of(samples);
+  const double seconds = std::clamp(seconds_of(mel.extent(0)), 2.5, kWrittenSeconds);
+  const WindowResult result =
+      run.wait(run.submit({.mel = mel,
+                           .attempt = {.fold_padding = run.options().fold_padding.value_or(true),
+                                       .levels = {{{0, mel.extent(0)}, gain_for(samples)}},
+                                       .max_tokens = static_cast<int>(seconds * kTokensPerSecond)},
+                           .reviewer = std::make_shared<DecodeIfPromising>()}));
+  if (!may_be_speech(result.listening)) return Opinion::no_speech;
+  const std::set<int32_t> distinct(result.hypothesis.tokens.begin(),
+                                   result.hypothesis.tokens.end());
+  const bool says_something =
+      static_cast<double>(distinct.size()) >= seconds * kLeastTokensPerSecond;
+  return says_something && result.avg_logprob > kLeastLogprob ? Opinion::speech : Opinion::unsure;
+}
+
+}  // namespace
+
+SecondOpinion second_opinion_of(Run& run) {
+  if (run.options().vad_options.threshold > VadOptions().threshold) return {};
+  return [&run](std::span<const float> sample, std::span<const float> phrase) {
+    const Opinion first = ask(run, sample);
+    const bool asks_again = first == Opinion::unsure && phrase.size() > sample.size();
+    return (asks_again ? ask(run, phrase) : first) == Opinion::speech;
+  };
+}
+
+}  // namespace melisma

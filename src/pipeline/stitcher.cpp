@@ -1,0 +1,174 @@
+#include "pipeline/stitcher.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/strip.h"
+#include "decode/segments.h"
+#include "pipeline/levels.h"
+#include "pipeline/subtitles.h"
+#include "text/letters.h"
+
+namespace melisma {
+namespace {
+
+// Pauses at a seam, in frames.
+/// No sentence ends without this much.
+constexpr int64_t kBreath = 15;
+/// After a longer one, a stop that is followed by a capital is believed.
+constexpr int64_t kShortPause = 70;
+/// After a longer one, any stop is.
+constexpr int64_t kLongPause = 200;
+
+/// A stop and the capital after it are believed if they are together more likely than this.
+constexpr double kSure = 0.65;
+/// Seconds of speech that are heard again on each side of a seam.
+constexpr double kSeamReach = 2;
+
+/// The word without the full stop or ellipsis that closes a sentence with it, if one does.
+std::optional<std::string> without_stop(const Word& word) {
+  const size_t end = trailing_punctuation(word.text);
+  const std::string_view mark = std::string_view(word.text).substr(end);
+  const bool is_stop = mark == "." || mark == "..." || mark == "…" || mark == "。" || mark == "।";
+  if (!is_stop || letters_of(word.text).empty() || is_abbreviation(word.text)) return {};
+  return word.text.substr(0, end);
+}
+
+int64_t frame_of(const HeardWindow& window, double seconds) {
+  return window.excerpt.start + nearest_frame(seconds);
+}
+
+std::string describe(const AudioOrigin& origin) {
+  return (origin.track ? fmt::format(" in track {}", *origin.track) : "") +
+         (origin.channel ? fmt::format(" on channel {}", *origin.channel) : "");
+}
+
+}  // namespace
+
+void Stitcher::add(HeardWindow window) {
+  const Excerpt& excerpt = window.excerpt;
+  for (const FrameRange& lost : window.reading.lost) {
+    run_.warn(fmt::format("the speech from {:.1f} s to {:.1f} s{} gave no text",
+                          seconds_of(excerpt.start + lost.begin),
+                          seconds_of(excerpt.start + lost.end), describe(window.origin)));
+  }
+  std::vector<AlignedWord>& words = window.reading.words;
+  if (const auto tail = std::ranges::find(tails_, window.origin, &HeardWindow::origin);
+      tail != tails_.end()) {
+    if (!words.empty()) mend_seam(*tail, window);
+    emit(*tail, tail->reading.words);
+    tails_.erase(tail);
+  }
+  if (words.empty()) return;
+
+  const bool waits =
+      without_stop(words.back()) && excerpt.next_speech - excerpt.speech.back().end < kLongPause;
+  std::vector<size_t> counts = group_words(words);
+  if (waits) counts.pop_back();
+  size_t done = 0;
+  for (const size_t count : counts) {
+    emit(window, std::span(words).subspan(done, count));
+    done += count;
+  }
+  words.erase(words.begin(), words.begin() + static_cast<ptrdiff_t>(done));
+  if (waits) tails_.push_back(std::move(window));
+}
+
+void Stitcher::release(int64_t frame) {
+  int64_t earliest = frame;
+  std::erase_if(tails_, [&](const HeardWindow& tail) {
+    const std::vector<AlignedWord>& words = tail.reading.words;
+    const bool is_final = frame > frame_of(tail, words.back().end) + kLongPause;
+    if (is_final) {
+      emit(tail, words);
+    } else {
+      earliest = std::min(earliest, frame_of(tail, words.front().start));
+    }
+    return is_final;
+  });
+  run_.transcript().release(std::min(seconds_of(earliest), run_.duration()));
+}
+
+void Stitcher::emit(const HeardWindow& window, std::span<const AlignedWord> words) {
+  const WindowResult& result = window.reading.result;
+  Segment segment = make_segment(run_.network.tokenizer, result, window.excerpt.start, 0, 0);
+  for (const AlignedWord& word : words) {
+    segment.text += word.text;
+    segment.tokens.insert(segment.tokens.end(), word.tokens.begin(), word.tokens.end());
+    segment.token_logprobs.insert(segment.token_logprobs.end(), word.logprobs.begin(),
+                                  word.logprobs.end());
+    segment.words.push_back({word.text, seconds_of(frame_of(window, word.start)),
+                             seconds_of(frame_of(window, word.end)), word.probability});
+  }
+  if (strip(segment.text).empty()) return;
+  segment.start = segment.words.front().start;
+  segment.end = segment.words.back().end;
+  run_.transcript().heard(result.language, segment.end - segment.start);
+  run_.transcript().add(std::move(segment), window.origin, result.language.index,
+                        seconds_of(window.excerpt.start + window.excerpt.frames()));
+}
+
+void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after) {
+  const Tokenizer& tokenizer = run_.network.tokenizer;
+  AlignedWord& last = before.reading.words.back();
+  AlignedWord& first = after.reading.words.front();
+  const int64_t pause = frame_of(after, first.start) - frame_of(before, last.end);
+  if (pause >= kLongPause ||
+      before.reading.result.language.index != after.reading.result.language.index) {
+    return;
+  }
+  const std::string bare = *without_stop(last);
+  const bool goes_on = initial_case(first.text) == LetterCase::lower;
+  if (goes_on && pause < kShortPause) return respell(last, bare, tokenizer);
+  const bool is_sure = std::exp(last.logprobs.back() + first.logprobs.front()) > kSure;
+  if (!goes_on && (pause >= kShortPause || (is_sure && pause >= kBreath))) return;
+
+  const std::string heard = hear_seam(before, after);
+  const size_t mark_end = leading_punctuation(heard);
+  const Word marked{bare + heard.substr(0, mark_end)};
+  const std::string_view next = std::string_view(heard).substr(mark_end);
+  if (ends_sentence(marked.text) && goes_on)
+    respell(first, with_initial(LetterCase::upper, first.text), tokenizer);
+  if (next.empty() || ends_sentence(marked.text)) return;
+  respell(last, marked.text, tokenizer);
+  if (initial_case(next) == LetterCase::lower)
+    respell(first, with_initial(LetterCase::lower, first.text), tokenizer);
+}
+
+std::string Stitcher::hear_seam(const HeardWindow& before, const HeardWindow& after) {
+  const Tokenizer& tokenizer = run_.network.tokenizer;
+  const std::vector<AlignedWord>& tail = before.reading.words;
+  const std::vector<AlignedWord>& head = after.reading.words;
+  const auto from = std::ranges::find_if(
+      tail, [&](const Word& word) { return word.end > tail.back().end - kSeamReach; });
+  std::string said;
+  for (auto word = from; word + 1 != tail.end(); ++word) said += word->text;
+  said += *without_stop(tail.back());
+
+  const int64_t left_end = before.excerpt.frames();
+  const FrameRange left{std::min(nearest_frame(from->start), left_end - 1), left_end};
+  const FrameRange right =
+      FrameRange{0, nearest_frame(head[0].start + kSeamReach)}.within({0, after.excerpt.frames()});
+  const int64_t frames = left.size() + right.size();
+  std::vector<int32_t> prefix = tokenizer.encode(said);
+  if (frames > kWindowFrames || prefix.size() > Prompts::kMaxPrefix) return {};
+  const Tensor mel = Tensor::empty(run_.network.device, {frames, run_.network.shape.mels});
+  ops::copy(before.mel.slice(0, left.begin, left.end), mel.slice(0, 0, left.size()));
+  ops::copy(after.mel.slice(0, 0, right.end), mel.slice(0, left.size(), frames));
+
+  Excerpt both{0, before.excerpt.part(left).loudness, {{0, frames}}};
+  both.loudness.insert(both.loudness.end(), after.excerpt.loudness.begin(),
+                       after.excerpt.loudness.begin() + right.end);
+  const WindowResult result =
+      run_.wait(run_.submit({.mel = mel,
+                             .start = before.excerpt.start,
+                             .attempt = {.fold_padding = run_.options().fold_padding.value_or(true),
+                                         .levels = levels_of(both),
+                                         .language = before.reading.result.language,
+                                         .prefix = std::move(prefix),
+                                         .max_tokens = 3}}));
+  return tokenizer.decode(result.hypothesis.tokens);
+}
+
+}  // namespace melisma

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <list>
+
+#include "pipeline/excerpt_reviewer.h"
+#include "pipeline/run.h"
+
+namespace melisma {
+
+/// A window of batched mode whose text is known.
+struct HeardWindow {
+  AudioOrigin origin;
+  Excerpt excerpt;
+  Tensor mel;  ///< Power.
+  Reading reading;
+};
+
+/// Turns windows into segments. The model tends to close a window with a full stop, so such a last
+/// segment waits for the next window, which shows whether its sentence goes on.
+class Stitcher {
+ public:
+  explicit Stitcher(Run& run) : run_(run) {}
+
+  /// The windows of an origin come in order.
+  void add(HeardWindow window);
+  /// Takes the earliest frame at which a later window can start, and passes on what is final.
+  void release(int64_t frame);
+
+ private:
+  void emit(const HeardWindow& window, std::span<const AlignedWord> words);
+  void mend_seam(HeardWindow& before, HeardWindow& after);
+  /// What the model writes after the last word but for its stop, when it hears both sides.
+  std::string hear_seam(const HeardWindow& before, const HeardWindow& after);
+
+  Run& run_;
+  std::list<HeardWindow> tails_;  // With only the words that wait; one at most for each origin.
+};
+
+}  // namespace melisma

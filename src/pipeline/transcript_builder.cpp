@@ -1,0 +1,117 @@
+#include "pipeline/transcript_builder.h"
+
+#include <algorithm>
+
+#include "model/languages.h"
+#include "text/language_tag.h"
+
+namespace melisma {
+namespace {
+
+/// The least that a word lasts, in seconds, where there is room.
+constexpr double kShortestWord = 0.01;
+
+/// That of a language's tag, or else of the prompt.
+std::optional<ChineseScript> script_asked_for(const TranscribeOptions& options) {
+  for (const std::string& language : options.languages) {
+    const LanguageTag tag = parse_language_tag(language);
+    if (tag.script == "Hans") return ChineseScript::simplified;
+    if (tag.script == "Hant") return ChineseScript::traditional;
+  }
+  return chinese_script_of(options.initial_prompt + options.hotwords);
+}
+
+/// Puts words in order within [earliest, latest], and gives each some time, at the cost of the
+/// words after it or, at the very end, before it.
+void fit(std::span<Word> words, double earliest, double latest) {
+  const auto step = [](double seconds, int frames) {
+    return seconds_of(nearest_frame(seconds) + frames);
+  };
+  double now = earliest;
+  for (Word& word : words) {
+    word.start = std::max(word.start, now);
+    now = word.end = word.end - word.start < kShortestWord / 2 ? step(word.start, 1) : word.end;
+  }
+  now = latest;
+  for (auto word = words.rbegin(); word != words.rend(); ++word) {
+    word->end = std::min(word->end, now);
+    if (word->end - word->start < kShortestWord / 2)
+      word->start = std::max(earliest, step(word->end, -1));
+    now = word->start;
+  }
+}
+
+}  // namespace
+
+TranscriptBuilder::TranscriptBuilder(const DecodeSettings& settings, const TranscribeHooks& hooks)
+    : settings_(settings), hooks_(hooks) {}
+
+void TranscriptBuilder::heard(const LanguageChoice& language, double seconds) {
+  Share& share = languages_[language.index];
+  share.seconds += seconds;
+  share.probability = std::max(share.probability, language.probability);
+}
+
+void TranscriptBuilder::write_in_one_script(std::string& text, std::span<Word> words,
+                                            int language) {
+  const std::string_view code = kLanguages.at(language).code;
+  if (code != "zh" && code != "yue") return;
+  if (!script_) {
+    script_ = script_asked_for(settings_.options)
+                  .value_or(code == "zh" ? ChineseScript::simplified : ChineseScript::traditional);
+  }
+  std::vector<std::string*> pieces = {&text};
+  convert_chinese(*script_, pieces);
+  pieces.clear();
+  for (Word& word : words) pieces.push_back(&word.text);
+  convert_chinese(*script_, pieces);
+}
+
+void TranscriptBuilder::add(Segment segment, const AudioOrigin& origin, int language,
+                            double latest) {
+  double& earliest = ends_[key_of(origin)];
+  latest = std::max(latest, earliest);
+  fit(segment.words, earliest, latest);
+  const bool has_words = !segment.words.empty();
+  segment.start = std::clamp(segment.start, earliest, has_words ? segment.words[0].start : latest);
+  earliest = segment.end =
+      std::clamp(segment.end, has_words ? segment.words.back().end : segment.start, latest);
+  if (!settings_.options.word_timestamps) segment.words = std::vector<Word>();
+  write_in_one_script(segment.text, segment.words, language);
+  segment.language = kLanguages.at(language).code;
+  segment.track = origin.track;
+  segment.channel = origin.channel;
+  const auto place = std::ranges::upper_bound(waiting_, segment.start, {}, &Segment::start);
+  waiting_.insert(place, std::move(segment));
+}
+
+void TranscriptBuilder::release(double seconds) {
+  for (; !waiting_.empty() && waiting_.front().start <= seconds; waiting_.pop_front()) {
+    if (hooks_.on_segment) hooks_.on_segment(waiting_.front());
+    transcript_.segments.push_back(std::move(waiting_.front()));
+  }
+  if (seconds <= progress_) return;
+  progress_ = seconds;
+  if (hooks_.on_progress) hooks_.on_progress(seconds);
+}
+
+Transcript TranscriptBuilder::finish(double duration, std::optional<std::string> text) {
+  progress_ = -1;  // The end is always reported.
+  release(duration);
+  if (languages_.empty()) heard({settings_.languages[0], 1.0 / settings_.languages.size()}, 0);
+  const auto& [language, share] = *std::ranges::max_element(
+      languages_, {}, [](const auto& entry) { return entry.second.seconds; });
+  if (text) {
+    write_in_one_script(*text, {}, language);
+    transcript_.text = std::move(*text);
+  } else {
+    for (const Segment& segment : transcript_.segments) transcript_.text += segment.text;
+  }
+  transcript_.language = kLanguages.at(language).code;
+  transcript_.language_probability = share.probability;
+  transcript_.duration = duration;
+  transcript_.has_words = settings_.options.word_timestamps;
+  return std::move(transcript_);
+}
+
+}  // namespace melisma

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "decode/window.h"
+#include "text/chinese_script.h"
+
+namespace melisma {
+
+using OriginKey = std::pair<std::optional<int>, std::optional<int>>;
+inline OriginKey key_of(const AudioOrigin& origin) { return {origin.track, origin.channel}; }
+
+/// Makes one transcript of the segments of every track and channel.
+class TranscriptBuilder {
+ public:
+  TranscriptBuilder(const DecodeSettings& settings, const TranscribeHooks& hooks);
+
+  /// Notes the language of so many seconds of speech.
+  void heard(const LanguageChoice& language, double seconds);
+  /// Adds the next segment of an origin, with its times put in order and brought to at most
+  /// `latest` seconds.
+  void add(Segment segment, const AudioOrigin& origin, int language, double latest);
+  /// Passes on what starts by this time, since no later segment will start before it.
+  void release(double seconds);
+  /// `text` is the whole of it, if it is not the segments' joined.
+  Transcript finish(double duration, std::optional<std::string> text = {});
+
+ private:
+  struct Share {
+    double seconds = 0;
+    double probability = 0;  ///< The greatest.
+  };
+
+  void write_in_one_script(std::string& text, std::span<Word> words, int language);
+
+  const DecodeSettings& settings_;
+  const TranscribeHooks& hooks_;
+  std::optional<ChineseScript> script_;
+  std::map<int, Share> languages_;
+  std::map<OriginKey, double> ends_;
+  std::deque<Segment> waiting_;  // By start.
+  double progress_ = 0;
+  Transcript transcript_;
+};
+
+}  // namespace melisma
