@@ -81,10 +81,8 @@ std::vector<FrameRange> ExcerptReviewer::lost_by(std::span<const AlignedWord> wo
 
 ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
                                                     const Attempt& attempt) const {
-  Candidate candidate{attempt,
-                      {result, words_of(result, attempt), {}},
-                      evidence_of(result, attempt, options()),
-                      result.avg_logprob - (tries_rival_ ? kRivalHandicap : 0)};
+  Candidate candidate{
+      attempt, {result, words_of(result, attempt), {}}, evidence_of(result, attempt, options())};
   std::vector<AlignedWord>& words = candidate.reading.words;
   Evidence& evidence = candidate.evidence;
   const int64_t speech = excerpt_.speech_frames();
@@ -105,7 +103,7 @@ ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
       options().compression_ratio_threshold && attempt.prefix.empty() && recites(excerpt_, words);
 
   const int64_t frames = excerpt_.frames();
-  const bool is_poor = result.avg_logprob < kPoor || evidence.misses_speech;
+  const bool is_poor = result.avg_logprob < kPoor || words.empty();
   evidence.can_encode_in_full = attempt.fold_padding && EncoderWindow::folds_any_of(frames);
   evidence.can_amplify =
       (evidence.unsure || evidence.misses_speech) && levels_of(excerpt_, true) != attempt.levels;
@@ -119,21 +117,22 @@ ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
 bool ExcerptReviewer::after_decoding(const WindowResult& result, Attempt& attempt) {
   if (!attempt.prompt.empty()) return after_prompt(result, attempt);
   Candidate latest = examine(result, attempt);
-  const auto rank = [](const Candidate& candidate) {
-    const Evidence& e = candidate.evidence;
-    return std::tuple(!has_no_text(e), !e.repeats && !e.overflows, !e.unsure && !e.misses_speech,
-                      candidate.merit);
-  };
-  if (!best_ || rank(latest) > rank(*best_)) {
+  if (std::exchange(tries_rival_, false)) {
+    // The better language goes on. Coverage is no test of that: a wrong one has words for anything.
+    const Evidence& rival = latest.evidence;
+    if (!rival.unsure && !rival.repeats && !latest.reading.words.empty() &&
+        (best_->reading.words.empty() ||
+         result.avg_logprob - kRivalHandicap > best_->reading.result.avg_logprob)) {
+      best_ = std::move(latest);
+    }
+    best_->evidence.has_rival_language = false;
+    latest = *best_;
+    attempt = latest.attempt;
+  } else if (!best_ || latest.rank() > best_->rank()) {
     best_ = latest;
   } else {  // The faults of a worse attempt are no reason to cut the window up.
     latest.evidence.can_halve = false;
     latest.evidence.can_split_at_lost_speech &= best_->evidence.misses_speech;
-  }
-  if (std::exchange(tries_rival_, false)) {  // The better language goes on.
-    best_->evidence.has_rival_language = false;
-    latest = *best_;
-    attempt = latest.attempt;
   }
 
   switch (review(latest.evidence)) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "decode/words.h"
@@ -59,7 +60,11 @@ class ExcerptReviewer final : public Reviewer {
     Attempt attempt;
     Reading reading;
     Evidence evidence;
-    double merit;  ///< Its mean log-probability, less a handicap for the rival language.
+
+    auto rank() const {
+      return std::tuple(!has_no_text(evidence), !evidence.repeats && !evidence.overflows,
+                        !evidence.unsure && !evidence.misses_speech, reading.result.avg_logprob);
+    }
   };
 
   const TranscribeOptions& options() const { return transcription_->settings.options; }
