@@ -13,16 +13,18 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc)
 
 set(sources
   core/backend core/tensor io/audio/headers io/audio/input_file io/audio/wav_joiner
   model/byte_pairs model/checkpoint model/ggml model/hugging_face
   model/languages model/model_file model/safetensors model/stock_models model/stored_tensor
-  model/tokenizer model/utf8 model/vocabulary)
+  model/tokenizer model/utf8 model/vocabulary text/language_tag)
 list(TRANSFORM sources REPLACE ".+" "../../src/\\0.cpp")
 add_library(readers STATIC ${sources} ../support/model_files.cpp ../support/random_model.cpp)
 target_include_directories(readers PUBLIC .. ../../include ../../src)
-target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::PCRE2)
+target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB
+  PkgConfig::PCRE2 PkgConfig::ICU)
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds readers)
