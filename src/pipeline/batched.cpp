@@ -10,8 +10,8 @@
 namespace melisma {
 namespace {
 
-/// No more windows than this wait for one that is sure of its language.
-constexpr size_t kMaxUnsettled = 3;
+/// A window waits for this many frames of audio for one that is sure of its language.
+constexpr int64_t kLanguageWait = 60 * kFramesPerSecond;
 
 struct Window {
   AudioOrigin origin;
@@ -35,7 +35,7 @@ class Flow {
       return lanes_.emplace_back(*this, origin, frame);
     });
     while (!in_flight_.empty()) collect_first();
-    pass_on_unsettled(0);
+    pass_on_unsettled(Excerpt::kNever);
     stitcher_.release(Excerpt::kNever);
   }
 
@@ -142,9 +142,10 @@ class Flow {
     if (!outcome.cuts.empty()) return split(window);
 
     const bool is_settled = outcome.language_is_settled && !outcome.reading.words.empty();
+    pass_on_unsettled(window.excerpt().start - kLanguageWait);
     if (is_settled) language_ = outcome.reading.result.language;
     unsettled_.push_back(std::move(window));
-    pass_on_unsettled(language_ ? 0 : kMaxUnsettled);
+    if (language_) pass_on_unsettled(Excerpt::kNever);
     release();
   }
 
@@ -172,10 +173,11 @@ class Flow {
     }
   }
 
-  /// Until no more than `kept` wait. A window that could not tell its language is transcribed again
+  /// Those that end before a frame. A window that could not tell its language is transcribed again
   /// as if it followed the latest one that is settled, if it may be in that.
-  void pass_on_unsettled(size_t kept) {
-    while (unsettled_.size() > kept) {
+  void pass_on_unsettled(int64_t frame) {
+    while (!unsettled_.empty() &&
+           unsettled_.front().excerpt().start + unsettled_.front().excerpt().frames() < frame) {
       Window window = std::move(unsettled_.front());
       unsettled_.pop_front();
       ExcerptReviewer::Outcome& outcome = window.outcome();
@@ -211,9 +213,9 @@ class Flow {
       frame =
           std::min(frame, lane.cutter ? lane.cutter->position() : lane.position / kFrameSamples);
     }
-    for (const auto* windows : {&in_flight_, &unsettled_}) {
-      for (const Window& window : *windows) frame = std::min(frame, window.excerpt().start);
-    }
+    for (const Window& window : in_flight_) frame = std::min(frame, window.excerpt().start);
+    pass_on_unsettled(frame - kLanguageWait);
+    for (const Window& window : unsettled_) frame = std::min(frame, window.excerpt().start);
     stitcher_.release(frame);
   }
 

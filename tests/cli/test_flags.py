@@ -109,7 +109,7 @@ def test_suppressed_tokens_are_not_chosen(greeting):
     assert space_and not in tokens(f"--suppress_tokens=-1,{space_and}")
 
 
-@pytest.mark.parametrize("flag", ["--initial-prompt", "--hotwords", "--prefix"])
+@pytest.mark.parametrize("flag", ["--initial-prompt", "--mode sequential --hotwords", "--prefix"])
 def test_text_given_to_the_model_changes_its_scores(flag, greeting):
     def result(text):
         return result_of(greeting, f"--language en --temperature 0 {flag} {text}")

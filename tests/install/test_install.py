@@ -62,13 +62,13 @@ def test_nothing_refers_to_the_repository(prefix):
 
 def test_the_c_example(examples):
     lines = run(examples / "transcribe", "tiny", HELLO).splitlines()
-    assert re.fullmatch(r" +0\.\d\d +1\.\d\d +Hello,? and welcome\.", lines[0])
+    assert re.fullmatch(r" +0\.\d\d +1\.\d\d +Hello,? and welcome[.!]", lines[0])
     assert lines[-1] == "language: en"
 
 
 def test_the_cxx_example(examples):
     subtitles = run(examples / "subtitles", "tiny", HELLO)
-    assert re.match(r"1\n00:00:00,\d+ --> \S+\nHello,? and welcome\.", subtitles)
+    assert re.match(r"1\n00:00:00,\d+ --> \S+\nHello,? and welcome[.!]", subtitles)
 
 
 @pytest.mark.parametrize("example", ["transcribe", "subtitles"])

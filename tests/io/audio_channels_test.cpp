@@ -216,6 +216,12 @@ TEST_F(AudioChannels, SpeechOutsideTheCentreIsKept) {
   EXPECT_GT(correlation(by_turns.mix(), hello_, 0, 10), 0.99);
   EXPECT_GT(correlation(by_turns.mix(), reply, 11, 17), 0.99);
 
+  Samples beat = music(11, -12, 0);  // It rises and falls as speech does.
+  for (size_t t = 0; t < beat.size(); ++t) beat[t] *= t % 4000 < 2000 ? 1 : 0;
+  const Blocks off_centre = hear_encoded({hello_, hello_, beat, {}, {}, {}}, "", "a.flac");
+  for (int second = 0; second < 10; ++second)
+    EXPECT_GT(correlation(off_centre.mix(), hello_, second, second + 1), 0.3) << second;
+
   const Blocks array = hear_memory(file_of({caller_, {}, hello_, {}, {}, {}}));
   EXPECT_GT(correlation(array.mix(), caller_, 0, 6), 0.3);
   EXPECT_GT(correlation(array.mix(), hello_, 0, 6), 0.3);

@@ -25,26 +25,25 @@ Flags inverted(Flags flags) {
   return flags;
 }
 
-int count_near(const Flags& flags, int t) {
-  constexpr int kReach = hops_in(1.5);
-  const int from = std::max(t - kReach, 0);
-  const int to = std::min(t + kReach, static_cast<int>(flags.size()));
-  return count_of(std::span(flags).subspan(from, to - from));
-}
-
 }  // namespace
 
 CentreRouter::Speech CentreRouter::find_speakers(const Backlog& backlog) {
   constexpr float kCentreRise = 10;  // Low, as effects may share the centre.
   constexpr float kRestRise = 14;    // High, as the rest is mostly music.
   constexpr float kRestRange = 45;
-  // Music has a syllable's shape now and then, but far less often than speech beside it.
-  constexpr double kMinShare = 0.45;
   const float top = std::max(top_level(backlog.levels(0)), top_level(backlog.levels(1)));
-  const Flags centre = find_speech(backlog.levels(0), kCentreRise, top - kMaxCentreDepth);
-  Speech speech{centre, find_speech(backlog.levels(1), kRestRise, top - kRestRange)};
+  Speech speech{find_speech(backlog.levels(0), kCentreRise, top - kMaxCentreDepth),
+                find_speech(backlog.levels(1), kRestRise, top - kRestRange)};
+  // An instrument can rise and fall as syllables do, and so can a whisper, in which Silero hears no
+  // voice. So the shape counts in the centre, except against a voice that only the rest has.
+  const Flags in_centre = centre_voice_.of(backlog, given_);
+  const Flags in_rest = rest_voice_.of(backlog, given_);
+  const Flags near_centre = widened(in_centre, hops_in(0.5), hops_in(0.5));
+  const Flags near_rest = widened(in_rest, hops_in(1), hops_in(1));
   for (int t = 0; t < backlog.hops(); ++t) {
-    speech.centre[t] = centre[t] && count_near(centre, t) >= kMinShare * count_near(speech.rest, t);
+    speech.centre[t] &= near_centre[t] || !near_rest[t];
+    speech.centre[t] |= in_centre[t] && backlog.levels(0)[t] >= top - kMaxCentreDepth;
+    speech.rest[t] |= in_rest[t] && backlog.levels(1)[t] >= top - kRestRange;
   }
   return speech;
 }
@@ -84,6 +83,7 @@ void CentreRouter::step(Backlog& backlog, std::deque<AudioBlock>& blocks) {
         speech.centre[t] ? 0 : std::min(hops_since_dialogue_ + 1, 2 * kSceneHops);
   }
   const Backlog::Voice voice{{}, samples};
+  given_ += end - first;
   backlog.give(end, {&voice, 1}, blocks);
 }
 

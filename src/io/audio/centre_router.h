@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/audio/backlog.h"
+#include "io/audio/voice_flags.h"
 
 namespace melisma::io {
 
@@ -20,10 +21,13 @@ class CentreRouter final : public Router {
     Flags rest;
   };
 
-  static Speech find_speakers(const Backlog& backlog);
+  Speech find_speakers(const Backlog& backlog);
   Flags choose_centre(const Backlog& backlog, const Speech& speech) const;
 
   bool is_guessed_;
+  VoiceFlags centre_voice_{0};
+  VoiceFlags rest_voice_{1};
+  int64_t given_ = 0;  ///< Hops.
   /// From the centre's last speech to the backlog's first hop.
   int hops_since_dialogue_ = hops_in(60);
 };
