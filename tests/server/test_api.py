@@ -126,17 +126,23 @@ def test_languages(server, greeting):
     assert server.transcribe(greeting, languages=["nl", "en"]).languages[0].code == "en"
 
 
+def test_keywords_give_their_spelling_and_do_not_carry_over(server):
+    say = ["espeak-ng", "-v", "en-us", "-s", "150", "--stdout"]
+    text = "Please send the report to Katherine before lunch."
+    audio = subprocess.run([*say, text], stdout=subprocess.PIPE, check=True).stdout
+    assert "Kathryn" in server.transcribe(audio, keywords=["Smyth", "Kathryn"]).text
+    assert "Kathryn" not in server.transcribe(audio).text
+
+
 def test_options_take_effect_and_do_not_carry_over(server, greeting):
     plain = confidence(server, greeting)
     changed = {
         confidence(server, greeting, prompt="Grüße from the studio."),
-        confidence(server, greeting, keywords=["Melisma", "Whisper"]),
-        confidence(server, greeting, keywords=["Melisma"]),
         confidence(
             server, greeting, chunking_strategy={"type": "server_vad", "prefix_padding_ms": 0}
         ),
     }
-    assert len(changed | {plain}) == 5
+    assert len(changed | {plain}) == 3
     assert confidence(server, greeting, temperature=0, chunking_strategy="auto", prompt="") == plain
     warm = server.transcribe(greeting, temperature=0.3, response_format="verbose_json")
     assert warm.segments[0].temperature == 0.3

@@ -25,6 +25,13 @@ Flags inverted(Flags flags) {
   return flags;
 }
 
+int count_near(const Flags& flags, int t) {
+  constexpr int kReach = hops_in(1.5);
+  const int from = std::max(t - kReach, 0);
+  const int to = std::min(t + kReach, static_cast<int>(flags.size()));
+  return count_of(std::span(flags).subspan(from, to - from));
+}
+
 }  // namespace
 
 CentreRouter::Speech CentreRouter::find_speakers(const Backlog& backlog) {
@@ -35,15 +42,14 @@ CentreRouter::Speech CentreRouter::find_speakers(const Backlog& backlog) {
   Speech speech{find_speech(backlog.levels(0), kCentreRise, top - kMaxCentreDepth),
                 find_speech(backlog.levels(1), kRestRise, top - kRestRange)};
   // An instrument can rise and fall as syllables do, and so can a whisper, in which Silero hears no
-  // voice. So the shape counts in the centre, except against a voice that only the rest has.
+  // voice. So the shape counts in the centre, except where the rest has far more of a voice.
+  constexpr double kMinShare = 0.45;
   const Flags in_centre = centre_voice_.of(backlog, given_);
   const Flags in_rest = rest_voice_.of(backlog, given_);
-  const Flags near_centre = widened(in_centre, hops_in(0.5), hops_in(0.5));
-  const Flags near_rest = widened(in_rest, hops_in(1), hops_in(1));
+  const Flags rest_moves = find_speech(backlog.levels(1), kCentreRise, top - kRestRange);
   for (int t = 0; t < backlog.hops(); ++t) {
-    speech.centre[t] &= near_centre[t] || !near_rest[t];
-    speech.centre[t] |= in_centre[t] && backlog.levels(0)[t] >= top - kMaxCentreDepth;
-    speech.rest[t] |= in_rest[t] && backlog.levels(1)[t] >= top - kRestRange;
+    speech.centre[t] &= count_near(in_centre, t) >= kMinShare * count_near(in_rest, t);
+    speech.rest[t] |= in_rest[t] && rest_moves[t];
   }
   return speech;
 }
