@@ -48,7 +48,7 @@ def part(clip, start, end, text=""):
 @pytest.mark.parametrize("flags", [[], ["--no-vad"]])
 def test_a_voice_55_decibels_under_another_is_heard(hello, flags):
     clip = spoken(ENGLISH[1]) + hello.down(55)
-    assert missing(clip, hear(clip, *flags)) == 0
+    assert missing(hello, hear(clip, *flags)) == 0
 
 
 @pytest.mark.parametrize("mode", ["batched", "sequential"])
