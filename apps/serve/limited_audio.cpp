@@ -1,6 +1,6 @@
 #include "limited_audio.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api_error.h"
 

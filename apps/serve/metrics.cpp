@@ -1,6 +1,6 @@
 #include "metrics.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace melisma::serve {
 namespace {

@@ -1,6 +1,6 @@
 #include "queue.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

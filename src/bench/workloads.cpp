@@ -1,6 +1,6 @@
 #include "bench/workloads.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/timing.h"
 #include "melisma/ops.h"

@@ -1,7 +1,7 @@
 // The table of cases, and the families of operators that fill it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <string>

@@ -1,6 +1,6 @@
 #include "check/trial.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace melisma::check {
 namespace {

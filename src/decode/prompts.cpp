@@ -1,6 +1,6 @@
 #include "decode/prompts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/strip.h"
 

@@ -1,6 +1,6 @@
 #include "model/network.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/backend.h"
 #include "melisma/model.h"

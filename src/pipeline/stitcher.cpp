@@ -1,6 +1,6 @@
 #include "pipeline/stitcher.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "melisma/hub.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <future>
 #include <map>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/refusal.h"
 #include "support/model_files.h"

@@ -1,6 +1,6 @@
 #include "support/model_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <fstream>

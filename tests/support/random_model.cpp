@@ -1,6 +1,6 @@
 #include "support/random_model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "backends/cpu/cpu_backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <mutex>

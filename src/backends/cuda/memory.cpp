@@ -1,6 +1,6 @@
 #include "backends/cuda/memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstring>

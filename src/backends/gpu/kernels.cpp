@@ -1,6 +1,6 @@
 #include "backends/gpu/kernels.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace melisma::gpu {
 

@@ -1,6 +1,6 @@
 #include "backends/metal/source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/gpu/kernels.h"
 

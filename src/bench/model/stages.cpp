@@ -1,6 +1,6 @@
 #include "bench/model/stages.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ostream>
 

@@ -1,6 +1,6 @@
 #include "io/audio/track_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unicode/locid.h>
 #include <unicode/uchar.h>
 #include <unicode/unistr.h>

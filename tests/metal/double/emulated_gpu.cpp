@@ -1,7 +1,7 @@
 #include "metal/double/emulated_gpu.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

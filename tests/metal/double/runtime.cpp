@@ -1,6 +1,6 @@
 #include "metal/double/runtime.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <cstdlib>
