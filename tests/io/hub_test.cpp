@@ -146,6 +146,23 @@ TEST_F(Hub, CachedModelMakesNoRequest) {
   EXPECT_THAT(hub_.take_requests(), IsEmpty());
 }
 
+TEST_F(Hub, NamesOfConversionsStandForTheirOriginals) {
+  for (const auto& [name, repository] :
+       {std::pair{"Systran/faster-whisper-tiny.en", "openai--whisper-tiny.en"},
+        {"Systran/faster-whisper-large-v1", "openai--whisper-large"},
+        {"Systran/faster-distil-whisper-large-v3", "distil-whisper--distil-large-v3"},
+        {"guillaumekln/faster-whisper-small", "openai--whisper-small"},
+        {"rhasspy/faster-whisper-base-int8", "openai--whisper-base"},
+        {"mobiuslabsgmbh/faster-whisper-large-v3-turbo", "openai--whisper-large-v3-turbo"},
+        {"deepdml/faster-whisper-large-v3-turbo-ct2", "openai--whisper-large-v3-turbo"},
+        {"distil-whisper/distil-large-v3.5-ct2", "distil-whisper--distil-large-v3.5"},
+        {"Systran/faster-whisper-next", "Systran--faster-whisper-next"},
+        {"stranger/faster-whisper-tiny", "stranger--faster-whisper-tiny"}}) {
+    EXPECT_EQ(fetch_model(name),
+              home_ / fmt::format("hub/models--{}/snapshots/{}", repository, kCommit));
+  }
+}
+
 TEST_F(Hub, OfflineUsesOnlyTheCache) {
   fetch_model("tiny");
   hub_.take_requests();

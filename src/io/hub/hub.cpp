@@ -71,6 +71,7 @@ fs::path fetch(const std::string& name, const HubOptions& options) {
   // Some unrelated folder called `base` must not hide the model of that name.
   if (fs::exists(known ? path / "config.json" : path, absent)) return path;
   if (known) return fetch_repository(*known, options);
+  if (const auto original = original_of(name)) return fetch_repository(*original, options);
 
   const bool names_file = name.ends_with(".bin") || name.ends_with(".safetensors") ||
                           name.ends_with(".pt") || name.ends_with(".json");

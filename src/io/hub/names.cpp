@@ -1,5 +1,7 @@
 #include "io/hub/names.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 namespace melisma::hub {
@@ -27,6 +29,10 @@ constexpr std::pair<std::string_view, std::string_view> kShortNames[] = {
     {"distil-large-v3.5", "distil-whisper/distil-large-v3.5"},
 };
 
+/// Those who publish unchanged models in CTranslate2's format. Anyone else's may be a fine-tune.
+constexpr std::array<std::string_view, 6> kConverters = {
+    "Systran", "guillaumekln", "rhasspy", "mobiuslabsgmbh", "deepdml", "distil-whisper"};
+
 constexpr size_t kMaxNameLength = 128;
 constexpr std::string_view kNameCharacters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
@@ -38,6 +44,19 @@ std::optional<std::string> repository_of(std::string_view short_name) {
     if (name == short_name) return std::string(repository);
   }
   return {};
+}
+
+std::optional<std::string> original_of(std::string_view repository) {
+  const size_t slash = repository.find('/');
+  if (slash == std::string_view::npos ||
+      std::ranges::count(kConverters, repository.substr(0, slash)) == 0) {
+    return {};
+  }
+  std::string name(repository.substr(slash + 1));
+  for (const std::string_view mark : {"faster-", "whisper-", "-int8", "-ct2"}) {
+    if (const size_t at = name.find(mark); at != std::string::npos) name.erase(at, mark.size());
+  }
+  return repository_of(name);
 }
 
 std::string list_short_names() {
