@@ -5,6 +5,16 @@ option(MELISMA_TESTS "Build the tests" OFF)
 option(MELISMA_PYTHON "Build the Python package, for a Python_EXECUTABLE that has nanobind" OFF)
 option(MELISMA_OPERATORS_ONLY "Build the operator library alone, which needs no other library" OFF)
 
+# The least versions, here and of each library in cmake/, are Debian 12's.
+set(least_GNU 12)
+set(least_Clang 16)
+set(least_AppleClang 16)
+set(least_compiler ${least_${CMAKE_CXX_COMPILER_ID}})
+if(least_compiler AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS least_compiler)
+  message(FATAL_ERROR "${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_ID} "
+                      "${CMAKE_CXX_COMPILER_VERSION}; melisma needs ${least_compiler} or later")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -1,13 +1,13 @@
 # melisma_engine (model, decoding, pipeline), melisma_io (audio files, the hub, writers), the program.
 
 find_package(PkgConfig REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(ZLIB 1.2 REQUIRED)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.42)
 if(APPLE)  # Homebrew keeps ICU out of the usual folders.
   list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/icu4c /usr/local/opt/icu4c)
 endif()
-pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc icu-i18n)
+pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc>=72 icu-i18n>=72)
 
 melisma_sources(sources src/text src/model src/decode src/pipeline)
 add_library(melisma_engine STATIC ${sources})
@@ -25,9 +25,10 @@ add_custom_command(OUTPUT ${silero}
 set_source_files_properties(src/pipeline/silero_file.cpp PROPERTIES
   OBJECT_DEPENDS ${silero} COMPILE_DEFINITIONS MELISMA_SILERO_FILE="${silero}")
 
-find_package(CURL REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET libavformat libavcodec libswresample libavutil)
+find_package(CURL 7.88 REQUIRED)
+find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
+pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET  # FFmpeg 5.1
+  libavformat>=59.27 libavcodec>=59.37 libswresample>=4.7 libavutil>=57.28)
 
 melisma_sources(sources src/io src/io/audio src/io/hub)
 add_library(melisma_io STATIC ${sources})

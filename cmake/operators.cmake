@@ -3,7 +3,7 @@
 # What our own sources see and a user's do not.
 add_library(melisma_private INTERFACE)
 target_include_directories(melisma_private INTERFACE include src)
-find_package(fmt REQUIRED)
+find_package(fmt 9.1 REQUIRED)
 target_link_libraries(melisma_private INTERFACE fmt::fmt)
 
 melisma_sources(sources src/core src/backends src/backends/cpu src/ops)

@@ -1,7 +1,7 @@
 # The program, build/melisma.
 
-find_package(CLI11 REQUIRED)
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+find_package(CLI11 2.1 REQUIRED)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 
 melisma_sources(sources apps apps/serve src/bench/model)
 add_executable(melisma ${sources})
