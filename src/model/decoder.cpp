@@ -1,5 +1,7 @@
 #include "model/decoder.h"
 
+#include <fmt/format.h>
+
 #include <cstddef>
 
 #include "core/backend.h"
@@ -17,6 +19,26 @@ DType cache_type(const Network& network) {
   return network.precision == ops::Precision::f32 ? DType::f32 : DType::f16;
 }
 
+int64_t cache_bytes(const Network& network, int64_t slots, int64_t sequences) {
+  const ModelShape& shape = network.shape;
+  const auto cached = static_cast<int64_t>(size_of(cache_type(network)));
+  const bool is_8_bit =  // A GPU holds an int8 memory as f16.
+      network.precision == ops::Precision::int8 && network.device.backend().traits().is_host;
+  const int64_t remembered = is_8_bit ? 1 : cached;
+  return int64_t{2} * shape.decoder_layers * shape.width *
+         (slots * shape.audio_positions * remembered + sequences * shape.text_positions * cached);
+}
+
+/// A host grants memory that it lacks and kills the process that touches it, so beams that would
+/// take a batch past twice its usual share are refused here, as a GPU would refuse them.
+void require_room_for_beams(const Network& network, int64_t slots, int64_t sequences) {
+  const BackendTraits traits = network.device.backend().traits();
+  const int64_t bytes = cache_bytes(network, slots, sequences);
+  if (traits.is_host && slots > 1 && sequences > slots && bytes > 2 * traits.batch_bytes) {
+    throw OutOfMemory(fmt::format("no room for {} bytes of caches for {} beams", bytes, sequences));
+  }
+}
+
 /// One field of every row.
 Tensor field(const Tensor& rows, size_t offset) {
   return rows.select(1, static_cast<int64_t>(offset / sizeof(int32_t)));
@@ -28,6 +50,7 @@ Decoder::Decoder(const Network& network, int64_t slots, int64_t sequences)
     : network_(network),
       activations_(network, std::max<int64_t>(sequences, network.shape.text_positions),
                    network.shape.decoder_hidden) {
+  require_room_for_beams(network, slots, sequences);
   const Device& device = network.device;
   const ModelShape& shape = network.shape;
   rows_ = Tensor::empty(device, {max_rows(), ops::kSearchRowWords}, DType::i32);
@@ -45,15 +68,7 @@ Decoder::Decoder(const Network& network, int64_t slots, int64_t sequences)
   }
 }
 
-int64_t Decoder::bytes_per_window(const Network& network) {
-  const ModelShape& shape = network.shape;
-  const auto cached = static_cast<int64_t>(size_of(cache_type(network)));
-  const bool is_8_bit =  // A GPU holds an int8 memory as f16.
-      network.precision == ops::Precision::int8 && network.device.backend().traits().is_host;
-  const int64_t remembered = is_8_bit ? 1 : cached;
-  return int64_t{2} * shape.decoder_layers * shape.width *
-         (shape.audio_positions * remembered + shape.text_positions * cached);
-}
+int64_t Decoder::bytes_per_window(const Network& network) { return cache_bytes(network, 1, 1); }
 
 SearchRow Decoder::row_for(int32_t token, int64_t position, int32_t sequence, int64_t slot) const {
   return {.sequence = sequence,

@@ -1,5 +1,5 @@
-// The cores that the CPU back end finds on Linux.
-#include <gtest/gtest.h>
+// The cores and the memory that the CPU back end finds on Linux.
+#include <gmock/gmock.h>
 #include <sched.h>
 
 #include <fstream>
@@ -11,9 +11,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The quota under a root that holds /proc/self/cgroup and these files of /sys/fs/cgroup.
-std::optional<int> quota_with(const std::string& membership,
-                              std::vector<std::pair<std::string, std::string>> files) {
+using Files = std::vector<std::pair<std::string, std::string>>;
+
+/// What `read` finds under a root that holds /proc/self/cgroup and these files of /sys/fs/cgroup.
+template <class Reader>
+auto read_with(const Reader& read, const std::string& membership, Files files) {
   const fs::path root = fs::path(testing::TempDir()) / ("cgroups-" + std::to_string(getpid()));
   for (auto& file : files) file.first.insert(0, "sys/fs/cgroup/");
   files.emplace_back("proc/self/cgroup", membership);
@@ -21,9 +23,33 @@ std::optional<int> quota_with(const std::string& membership,
     fs::create_directories((root / name).parent_path());
     std::ofstream(root / name) << text << '\n';
   }
-  const std::optional<int> quota = cgroup_core_quota(root);
+  const auto limit = read(root);
   fs::remove_all(root);
-  return quota;
+  return limit;
+}
+
+std::optional<int> quota_with(const std::string& membership, const Files& files) {
+  return read_with(cgroup_core_quota, membership, files);
+}
+
+TEST(CgroupMemory, IsTheTightestLimitOfEitherVersion) {
+  EXPECT_EQ(read_with(cgroup_memory_limit, "0::/pod/task",
+                      {{"pod/memory.max", "8589934592"}, {"pod/task/memory.max", "max"}}),
+            int64_t{8} << 30);
+  EXPECT_EQ(read_with(cgroup_memory_limit, "0::/", {{"memory.max", "900"}, {"memory.high", "700"}}),
+            700);
+  EXPECT_EQ(read_with(cgroup_memory_limit, "4:cpu:/a\n3:memory:/a",
+                      {{"memory/memory.limit_in_bytes", "9223372036854771712"},
+                       {"memory/a/memory.limit_in_bytes", "500"},
+                       {"cpu/a/memory.limit_in_bytes", "100"}}),
+            500);
+  EXPECT_EQ(read_with(cgroup_memory_limit, "0::/", {{"memory.max", "max"}}), std::nullopt);
+}
+
+TEST(Allocation, AFailureGivesTheSizeToTheByte) {
+  EXPECT_THAT([] { allocate_aligned((size_t{1} << 60U) + 5); },
+              testing::ThrowsMessage<std::exception>(
+                  testing::HasSubstr("cannot allocate 1152921504606846981 bytes")));
 }
 
 TEST(CgroupQuota, IsRoundedUp) {

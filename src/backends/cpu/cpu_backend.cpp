@@ -44,7 +44,7 @@ class CpuBackend final : public Backend {
   BackendTraits traits() const override {
     return {.fastest_precision = ops::Precision::int8,
             .saturating_rows = std::max<int64_t>(1500, 96 * context_.threads()),
-            .batch_bytes = physical_memory() / 8,
+            .batch_bytes = batch_bytes_,
             .is_host = true};
   }
 
@@ -86,6 +86,7 @@ class CpuBackend final : public Backend {
   const Isa& isa_;
   Context context_;
   TicketLock turn_;
+  const int64_t batch_bytes_ = usable_memory() / 8;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kHugePage = size_t{2} << 20U;
 
 [[noreturn]] void out_of_memory(size_t size) {
-  throw OutOfMemory(fmt::format("cpu: out of memory: cannot allocate {} MB", size >> 20U));
+  throw OutOfMemory(fmt::format("cpu: out of memory: cannot allocate {} bytes", size));
 }
 
 }  // namespace

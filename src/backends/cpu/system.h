@@ -19,6 +19,8 @@ void ask_for_huge_pages(void* start, size_t size);
 /// On Linux the cores of the affinity mask, limited by the cgroup's quota; on macOS the performance
 /// cores.
 int usable_cores();
+/// In bytes: the physical memory, on Linux limited by the cgroup.
+int64_t usable_memory();
 std::string processor_name();
 bool has_arm_dot_product();
 /// False only if the system shows no GPU, which it can tell without loading a driver.
@@ -27,5 +29,7 @@ bool may_have_gpu();
 /// Linux only. The tightest quota, in cores and rounded up, of the process's cgroups (version 1 or
 /// 2) and their ancestors, as the files under `root` tell it.
 std::optional<int> cgroup_core_quota(const std::filesystem::path& root = "/");
+/// Likewise the tightest limit on memory, in bytes.
+std::optional<int64_t> cgroup_memory_limit(const std::filesystem::path& root = "/");
 
 }  // namespace melisma::cpu

@@ -28,30 +28,57 @@ std::optional<int> quota_of(const fs::path& cgroup) {
   return static_cast<int>(std::min<int64_t>(divide_up(quota, period), 1 << 20));
 }
 
-}  // namespace
+/// Past memory.high a process is not killed, but it crawls.
+std::optional<int64_t> memory_limit_of(const fs::path& cgroup) {
+  std::optional<int64_t> tightest;
+  for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+    int64_t bytes = 0;
+    std::ifstream(cgroup / name) >> bytes;
+    if (bytes > 0) tightest = std::min(bytes, tightest.value_or(bytes));
+  }
+  return tightest;
+}
 
-void ask_for_huge_pages(void* start, size_t size) { madvise(start, size, MADV_HUGEPAGE); }
-
-std::optional<int> cgroup_core_quota(const fs::path& root) {
-  std::optional<int> tightest;
+/// The least that `limit_of` finds in the process's cgroups of a controller and their ancestors.
+template <class Limit>
+std::optional<Limit> tightest_limit(const fs::path& root, const std::string& controller,
+                                    std::optional<Limit> (*limit_of)(const fs::path&)) {
+  std::optional<Limit> tightest;
   std::ifstream membership(root / "proc/self/cgroup");
   std::string id;
   std::string controllers;
   std::string path;
   while (std::getline(membership, id, ':') && std::getline(membership, controllers, ':') &&
          std::getline(membership, path)) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
+    if (!controllers.empty() &&
+        ("," + controllers + ",").find("," + controller + ",") == std::string::npos) {
       continue;
     }
     const fs::path mount = root / "sys/fs/cgroup" / controllers;
     for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {
-      if (const auto quota = quota_of(mount / group)) {
-        tightest = std::min(*quota, tightest.value_or(*quota));
+      if (const auto limit = limit_of(mount / group)) {
+        tightest = std::min(*limit, tightest.value_or(*limit));
       }
       if (group.empty()) break;
     }
   }
   return tightest;
+}
+
+}  // namespace
+
+void ask_for_huge_pages(void* start, size_t size) { madvise(start, size, MADV_HUGEPAGE); }
+
+std::optional<int> cgroup_core_quota(const fs::path& root) {
+  return tightest_limit(root, "cpu", quota_of);
+}
+
+std::optional<int64_t> cgroup_memory_limit(const fs::path& root) {
+  return tightest_limit(root, "memory", memory_limit_of);
+}
+
+int64_t usable_memory() {
+  return std::min(physical_memory(), cgroup_memory_limit().value_or(INT64_MAX));
 }
 
 int usable_cores() {

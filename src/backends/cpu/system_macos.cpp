@@ -28,6 +28,8 @@ int usable_cores() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+int64_t usable_memory() { return physical_memory(); }
+
 std::string processor_name() {
   const auto name = setting<std::array<char, 128>>("machdep.cpu.brand_string");
   return name[0] != '\0' ? name.data() : "processor";
