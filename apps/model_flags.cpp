@@ -41,6 +41,7 @@ void ModelChoice::declare_cache_dir(Flags& flags) {
 std::filesystem::path ModelChoice::fetch(Console& console) const {
   HubOptions options;
   options.cache_dir = cache_dir;
+  options.on_warning = [&](const std::string& message) { console.warning(message); };
   options.on_progress = [&](const std::string& file, int64_t done, int64_t total) {
     const std::string so_far = fmt::format("downloading {}: {:.1f}", file, done / 1e6);
     if (total == 0) return console.progress({}, so_far + " MB");

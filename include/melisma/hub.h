@@ -21,11 +21,14 @@ struct HubOptions {
   std::filesystem::path cache_dir;
   /// A model that is not in the cache is Error (network), as under HF_HUB_OFFLINE.
   bool offline = false;
+  /// Told of each wait before another try, and of a token that the hub refuses.
+  WarningHandler on_warning = {};
 };
 
 /// Gives the path that Model::load takes. An existing folder or file is returned as it is. A short
 /// name such as `base`, or a Hugging Face repository such as `openai/whisper-base`, is downloaded
-/// unless it is in the cache, in which case the network is not used.
+/// unless it is in the cache, in which case the network is not used. For a model without
+/// tokenizer files, the result is a folder in the cache that links to it and to openai's.
 std::filesystem::path fetch_model(std::string_view name_repo_or_path, const HubOptions& = {});
 
 }  // namespace melisma

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "melisma/device.h"
 #include "melisma/ops.h"
@@ -22,6 +23,8 @@ class Model {
   const Device& device() const;
   ops::Precision precision() const;
   bool is_multilingual() const;
+  /// The code of the language that a fine-tune names, which is used where the options name none.
+  std::optional<std::string> default_language() const;
 
   /// The library's own way in; Network is not part of the public API.
   const Network& network() const { return *network_; }

@@ -46,6 +46,7 @@ struct TranscribeOptions {
   Task task = Task::transcribe;
   /// Codes, tags such as `pt-BR`, or English names. One fixes the language. With several, none or
   /// `auto`, it follows the speech in batched mode, and is detected once in sequential mode.
+  /// Model::default_language, if there is one, stands in for none.
   std::vector<std::string> languages = {};
   std::vector<Clip> clips = {};
 

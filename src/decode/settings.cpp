@@ -84,6 +84,18 @@ void validate_mode(const TranscribeOptions& options) {
   }
 }
 
+void require_translation(const Network& network) {
+  constexpr std::string_view kAdvice = "use one that can, such as small, medium or large-v3";
+  if (!network.tokenizer.special().multilingual) {
+    fail(kWrongCall, "task: this model knows only English, so it cannot translate; {}", kAdvice);
+  }
+  // Their decoders were cut down and trained again on transcripts alone; they ignore the task.
+  if (network.shape.decoder_layers < network.shape.encoder_layers &&
+      !network.speciality.translation) {
+    fail(kWrongCall, "task: turbo and distilled models were not trained to translate; {}", kAdvice);
+  }
+}
+
 std::vector<int32_t> suppressed_ids(const DecodeSettings& settings, const Tokenizer& tokenizer,
                                     int vocabulary) {
   const SpecialTokens& special = tokenizer.special();
@@ -137,12 +149,16 @@ void validate(const TranscribeOptions& options, const Model& model) {
            special.multilingual ? "does not know" : "knows only English, not", language);
     }
   }
-  if (options.task == Task::translate && !special.multilingual) {
-    fail(kWrongCall, "task: this model knows only English, so it cannot translate");
-  }
+  if (options.task == Task::translate) require_translation(network);
   for (const int32_t token : options.suppress_tokens) {
     require_within("suppress tokens", token, -1, network.shape.vocabulary - 1);
   }
+}
+
+TranscribeOptions with_defaults_of(const Model& model, TranscribeOptions options) {
+  const std::optional<std::string> language = model.default_language();
+  if (language && options.languages.empty()) options.languages = {*language};
+  return options;
 }
 
 DecodeSettings::DecodeSettings(const TranscribeOptions& options, const Tokenizer& tokenizer,

@@ -10,6 +10,9 @@ namespace melisma {
 /// The mode that the options ask for, by name or by what they need.
 Mode mode_of(const TranscribeOptions& options);
 
+/// The options, with the model's own language if they name none.
+TranscribeOptions with_defaults_of(const Model& model, TranscribeOptions options);
+
 /// What all the windows of one transcription are decoded by.
 struct DecodeSettings {
   /// The options must have passed `validate` for this tokenizer's model.

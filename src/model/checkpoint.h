@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,12 @@ struct AlignmentHead {
   bool operator==(const AlignmentHead&) const = default;
 };
 
+/// What a fine-tune's generation_config.json says that it was trained for.
+struct Speciality {
+  std::optional<int> language;  ///< An index into kLanguages, which the vocabulary has.
+  bool translation = false;
+};
+
 class Checkpoint {
  public:
   /// Opens a folder in Hugging Face's layout or a whisper.cpp file. Anything wrong with it, here or
@@ -49,6 +56,7 @@ class Checkpoint {
   virtual bool is_stock() const = 0;
   /// Within the decoder, sorted by layer; empty where nothing is known.
   virtual std::vector<AlignmentHead> alignment_heads() const = 0;
+  virtual Speciality speciality() const { return {}; }
 
   /// A contiguous floating tensor of this shape, by its name in openai/whisper, such as
   /// `encoder.blocks.0.attn.query.weight`. It may borrow the mapped file: do not write to it, and

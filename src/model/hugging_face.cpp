@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/json_file.h"
+#include "model/languages.h"
 #include "model/safetensors.h"
 #include "model/stored_model.h"
 #include "model/tokenizer.h"
@@ -27,16 +28,7 @@ bool has(const fs::path& folder, std::string_view name) {
 
 void require_weights(const fs::path& folder) {
   if (has(folder, kWeights) || has(folder, kShardIndex)) return;
-  constexpr std::string_view kPyTorch = "only PyTorch weights; save the model again as safetensors";
-  constexpr std::array<std::array<std::string_view, 2>, 4> kLookAlikes = {{
-      {"pytorch_model.bin", kPyTorch},
-      {"pytorch_model.bin.index.json", kPyTorch},
-      {"model.bin", "a CTranslate2 (faster-whisper) model; use the one it was converted from"},
-      {"adapter_config.json", "only an adapter; merge it into its base model and save that"},
-  }};
-  for (const auto& [name, contents] : kLookAlikes) {
-    if (has(folder, name)) reject(folder.string(), "holds {}", contents);
-  }
+  refuse_look_alikes(folder.string(), [&](const std::string& name) { return has(folder, name); });
   reject(folder.string(), "not a model folder: it has no {}", kWeights);
 }
 
@@ -46,39 +38,39 @@ int small_number(const ModelFile& file, const json& value, std::string_view labe
   return static_cast<int>(number);
 }
 
-ModelShape read_config(const ModelFile& file) {
-  return read_json_object(file, file.bytes(), [&](const json& config) {
-    const std::string type = config.value("model_type", "whisper");
-    if (type != "whisper") reject(file.name(), "a {} model, not Whisper", quote(type));
-    if (config.value("activation_function", "gelu") != "gelu" ||
-        config.value("scale_embedding", false)) {
-      reject(file.name(), "activation_function must be gelu, and scale_embedding false");
+void check_architecture(const ModelFile& file, const json& config) {
+  const std::string type = config.value("model_type", "whisper");
+  if (type != "whisper") reject(file.name(), "a {} model, not Whisper", quote(type));
+  for (const json& name : member(config, "architectures")) {
+    if (name == "WhisperForAudioClassification" || name == "WhisperForCausalLM") {
+      reject(file.name(), "a {} model, which has only half of Whisper", name.dump());
     }
-    const auto number = [&](const char* key) { return small_number(file, config.at(key), key); };
-    const ModelShape shape = {.mels = number("num_mel_bins"),
-                              .width = number("d_model"),
-                              .encoder_layers = number("encoder_layers"),
-                              .decoder_layers = number("decoder_layers"),
-                              .encoder_hidden = number("encoder_ffn_dim"),
-                              .decoder_hidden = number("decoder_ffn_dim"),
-                              .audio_positions = number("max_source_positions"),
-                              .text_positions = number("max_target_positions"),
-                              .vocabulary = number("vocab_size")};
-    check_shape(file.name(), shape, number("encoder_attention_heads"),
-                number("decoder_attention_heads"));
-    return shape;
-  });
+  }
+  if (config.value("activation_function", "gelu") != "gelu" ||
+      config.value("scale_embedding", false)) {
+    reject(file.name(), "activation_function must be gelu, and scale_embedding false");
+  }
 }
 
-std::vector<AlignmentHead> read_alignment_heads(const ModelFile& file) {
-  return read_json_object(file, file.bytes(), [&](const json& config) {
+/// transformers takes `de`, `german` and `<|de|>`. What the vocabulary lacks counts as none.
+std::optional<int> language_of(const json& value, const SpecialTokens& special) {
+  if (!value.is_string() || !special.multilingual) return {};
+  std::string name = value.get<std::string>();
+  if (name.starts_with("<|") && name.ends_with("|>")) name = name.substr(2, name.size() - 4);
+  const std::optional<int> language = find_language(name);
+  return language < special.language_count ? language : std::nullopt;
+}
+
+void read_generation_config(const ModelFile& file, StoredModel& model) {
+  read_json_object(file, file.bytes(), [&](const json& config) {
     constexpr const char* kKey = "alignment_heads";
-    std::vector<AlignmentHead> heads;
-    if (!config.contains(kKey)) return heads;
-    for (const json& pair : config.at(kKey)) {
-      heads.push_back({small_number(file, pair.at(0), kKey), small_number(file, pair.at(1), kKey)});
+    for (const json& pair : member(config, kKey)) {
+      model.alignment_heads.push_back(
+          {small_number(file, pair.at(0), kKey), small_number(file, pair.at(1), kKey)});
     }
-    return heads;
+    model.speciality = {
+        language_of(member(config, "language"), SpecialTokens(model.shape.vocabulary)),
+        member(config, "task") == "translate"};
   });
 }
 
@@ -134,19 +126,52 @@ std::string hugging_face_name(std::string name) {
 
 }  // namespace
 
+ModelShape read_config(const ModelFile& file) {
+  return read_json_object(file, file.bytes(), [&](const json& config) {
+    check_architecture(file, config);
+    const auto number = [&](const char* key) { return small_number(file, config.at(key), key); };
+    const ModelShape shape = {.mels = number("num_mel_bins"),
+                              .width = number("d_model"),
+                              .encoder_layers = number("encoder_layers"),
+                              .decoder_layers = number("decoder_layers"),
+                              .encoder_hidden = number("encoder_ffn_dim"),
+                              .decoder_hidden = number("decoder_ffn_dim"),
+                              .audio_positions = number("max_source_positions"),
+                              .text_positions = number("max_target_positions"),
+                              .vocabulary = number("vocab_size")};
+    check_shape(file.name(), shape, number("encoder_attention_heads"),
+                number("decoder_attention_heads"));
+    return shape;
+  });
+}
+
+void refuse_look_alikes(std::string_view source,
+                        const std::function<bool(const std::string&)>& has) {
+  constexpr const char* kPyTorch = "only PyTorch weights; save the model again as safetensors";
+  constexpr std::array<std::array<const char*, 2>, 4> kLookAlikes = {{
+      {"pytorch_model.bin", kPyTorch},
+      {"pytorch_model.bin.index.json", kPyTorch},
+      {"model.bin", "a CTranslate2 (faster-whisper) model; use the one it was converted from"},
+      {"adapter_config.json", "only a LoRA adapter; merge it into its base model and save that"},
+  }};
+  for (const auto& [name, contents] : kLookAlikes) {
+    if (has(name)) reject(source, "holds {}", contents);
+  }
+}
+
 StoredModel read_hugging_face_folder(const fs::path& folder) {
   require_weights(folder);
   StoredModel model;
   model.shape = read_config(ModelFile(folder / "config.json"));
   if (has(folder, "generation_config.json")) {
-    model.alignment_heads = read_alignment_heads(ModelFile(folder / "generation_config.json"));
+    read_generation_config(ModelFile(folder / "generation_config.json"), model);
   }
   model.tensors = read_tensors(folder);
   model.stored_name = hugging_face_name;
 
   const bool has_tokenizer = has(folder, "tokenizer.json");
   if (!has_tokenizer && !has(folder, "vocab.json")) {
-    reject(folder.string(), "has no tokenizer.json or vocab.json; copy one from its base model");
+    reject(folder.string(), "has no tokenizer.json or vocab.json; fetch_model supplies one");
   }
   model.text_tokens = [file = ModelFile(folder / (has_tokenizer ? "tokenizer.json" : "vocab.json")),
                        format = has_tokenizer ? VocabularyFormat::tokenizer_json

@@ -28,6 +28,13 @@ auto read_json_object(const ModelFile& file, std::string_view text, const Reader
   }
 }
 
+/// Null if it is absent. Unlike json::value it makes no copy, which deep nesting would overflow.
+inline const nlohmann::json& member(const nlohmann::json& object, const char* key) {
+  static const nlohmann::json kAbsent;
+  const auto found = object.find(key);
+  return found == object.end() ? kAbsent : *found;
+}
+
 /// Unlike json::get, this neither rounds a fraction nor overflows on one.
 inline int64_t whole_number(const ModelFile& file, const nlohmann::json& value,
                             std::string_view label) {

@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "melisma/model.h"
+#include "model/languages.h"
 
 namespace melisma {
 namespace {
@@ -112,7 +113,8 @@ Network::Network(const Checkpoint& checkpoint, std::string source, const Device&
                           : DType::f16),
       tokenizer(checkpoint.text_tokens(), shape.vocabulary),
       alignment_heads(choose_alignment_heads(checkpoint)),
-      folds_well(checkpoint.is_stock()) {
+      folds_well(checkpoint.is_stock()),
+      speciality(checkpoint.speciality()) {
   Loader load(checkpoint, *this);
   const int64_t width = shape.width;
 
@@ -151,5 +153,11 @@ Model Model::load(const std::filesystem::path& path, const Device& device,
 const Device& Model::device() const { return network_->device; }
 ops::Precision Model::precision() const { return network_->precision; }
 bool Model::is_multilingual() const { return network_->tokenizer.special().multilingual; }
+
+std::optional<std::string> Model::default_language() const {
+  const std::optional<int> language = network_->speciality.language;
+  if (!language) return {};
+  return std::string(kLanguages.at(*language).code);
+}
 
 }  // namespace melisma

@@ -76,6 +76,7 @@ struct Network {
   std::vector<AlignmentHead> alignment_heads;
   /// Whether folded padding is known to cost this model no accuracy.
   bool folds_well;
+  Speciality speciality;
 
   Projection first_convolution;
   Projection second_convolution;

@@ -58,7 +58,8 @@ Transcriber::~Transcriber() = default;
 Transcript Transcriber::transcribe(AudioSource& audio, const TranscribeOptions& options,
                                    const TranscribeHooks& hooks) {
   validate(options, state_->model);
-  Run run(state_->model.network(), state_->scheduler, state_->tally, audio, options, hooks);
+  Run run(state_->model.network(), state_->scheduler, state_->tally, audio,
+          with_defaults_of(state_->model, options), hooks);
   return run.settings().batched ? transcribe_batched(run) : transcribe_sequential(run);
 }
 

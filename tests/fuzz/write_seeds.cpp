@@ -48,7 +48,8 @@ void write_seeds() {
                  vocab_json(tokens) + R"(,"merges":[["Ġ","a"]]}})");
   write_seed("tokenizer", "text", " It's  42 abcd,\n\té 世界 ♪🎵 <|en|> ");
   write_seed("folder", "shards",
-             config_json(small_shape()) + '\0' + R"({"alignment_heads":[[1,0],[0,1]]})" + '\0' +
+             config_json(small_shape()) + '\0' +
+                 R"({"alignment_heads":[[1,0],[0,1]],"language":"<|de|>"})" + '\0' +
                  R"({"weight_map":{"x":"shard"}})");
 }
 

@@ -147,6 +147,21 @@ TEST_F(HuggingFaceFolder, SortsAlignmentHeadsAndDistrustsATeachers) {
   expect_refusal([&] { heads_given("[[1]]"); }, folder / "generation_config.json", "JSON");
 }
 
+TEST_F(HuggingFaceFolder, ReadsAFineTunesLanguageHoweverItIsSpelled) {
+  const auto language_given = [&](const std::string& value) {
+    write_file(folder / "generation_config.json", R"({"language": )" + value + "}");
+    return open()->speciality().language;
+  };
+  for (const char* german : {R"("de")", R"("German")", R"("<|de|>")"}) {
+    EXPECT_EQ(language_given(german), 2) << german;
+  }
+  for (const char* none : {"null", "7", R"("")", R"("<|>")", R"("klingon")", R"("yue")"}) {
+    EXPECT_EQ(language_given(none), std::nullopt) << none;
+  }
+  write_file(config, config_json(small_shape(80, 51864)));
+  EXPECT_EQ(language_given(R"("de")"), std::nullopt);
+}
+
 TEST_F(HuggingFaceFolder, FallsBackOnTheHeadsOfTheStockModelOfItsShape) {
   ModelShape turbo = small_shape(128, 51866, 32, 4);
   turbo.width = 1280;

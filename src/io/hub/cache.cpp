@@ -1,6 +1,7 @@
 #include "io/hub/cache.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 
 #include <chrono>
@@ -39,6 +40,30 @@ fs::path RepositoryCache::snapshot(const std::string& commit) const {
 }
 
 fs::path RepositoryCache::blob(const std::string& etag) const { return folder_ / "blobs" / etag; }
+
+bool RepositoryCache::is_absent(const std::string& commit, const std::string& file) const {
+  return fs::exists(folder_ / ".no_exist" / commit / file);
+}
+
+void RepositoryCache::mark_absent(const std::string& commit, const std::string& file) const {
+  open_to_append(folder_ / ".no_exist" / commit / file);
+}
+
+fs::path RepositoryCache::gather(const std::vector<fs::path>& files,
+                                 const std::string& label) const {
+  std::string list;
+  for (const fs::path& file : files) list += fs::absolute(file).string() + '\0';
+  fs::path gathered =
+      folder_ / "melisma" / fmt::format("{:016x}", std::hash<std::string>()(list)) / label;
+  fs::create_directories(gathered);
+  for (const fs::path& file : files) {
+    const fs::path link = gathered / file.filename();
+    std::error_code error;
+    fs::create_symlink(fs::absolute(file), link, error);
+    if (error && !fs::is_symlink(link)) throw fs::filesystem_error("cannot link", link, error);
+  }
+  return gathered;
+}
 
 io::Descriptor RepositoryCache::lock(const std::string& etag,
                                      const std::function<void()>& while_waiting) const {

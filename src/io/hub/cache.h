@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/descriptor.h"
 
@@ -21,6 +22,15 @@ class RepositoryCache {
 
   std::filesystem::path snapshot(const std::string& commit) const;
   std::filesystem::path blob(const std::string& etag) const;
+
+  /// Whether a commit's repository is known to lack a file, rather than only its snapshot.
+  bool is_absent(const std::string& commit, const std::string& file) const;
+  void mark_absent(const std::string& commit, const std::string& file) const;
+
+  /// A folder of links to these files. It is made once for each list, and goes with this
+  /// repository.
+  std::filesystem::path gather(const std::vector<std::filesystem::path>& files,
+                               const std::string& label) const;
 
   /// Takes the right to write a blob, which lasts as long as the result. While another process or
   /// thread has it, `while_waiting` is called a few times a second, and may throw.

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "io/hub/checksum.h"
 #include "io/hub/names.h"
+#include "model/stored_model.h"
 
 namespace melisma::hub {
 namespace {
@@ -18,10 +19,6 @@ int64_t size_or_zero(const fs::path& path) {
   return error ? 0 : static_cast<int64_t>(size);
 }
 
-std::string cause_of(const HttpClient::Reply& reply) {
-  return reply.failure.empty() ? fmt::format("HTTP status {}", reply.status) : reply.failure;
-}
-
 }  // namespace
 
 Downloader::Downloader(std::string repository, const RepositoryCache& cache, Settings settings,
@@ -29,9 +26,10 @@ Downloader::Downloader(std::string repository, const RepositoryCache& cache, Set
     : repository_(std::move(repository)),
       cache_(cache),
       options_(options),
-      http_(std::move(settings), options.cancel) {
+      http_(std::move(settings), options) {
   if (!exists("config.json")) {
     if (http_.header("X-Error-Code") == "EntryNotFound") {
+      refuse_look_alikes(repository_, [&](const std::string& file) { return exists(file); });
       fail(ErrorKind::model,
            "{}: has no config.json, so it is not a model in Hugging Face's layout", repository_);
     }
@@ -52,17 +50,18 @@ bool Downloader::exists(const std::string& file) {
   if (!reply.failure.empty()) fail_to_download(file, reply.failure);
   if (reply.status == 404) return false;
   if (reply.status == 401 || reply.status == 403) {
+    const char* note = http_.token_was_refused() ? "; the present token was refused" : "";
     if (http_.header("X-Error-Code") == "GatedRepo") {
-      fail(ErrorKind::model, "{}: is gated: accept its terms at {}/{}, and set HF_TOKEN",
-           repository_, http_.settings().endpoint, repository_);
+      fail(ErrorKind::model, "{}: is gated: accept its terms at {}/{}, and set HF_TOKEN{}",
+           repository_, http_.settings().endpoint, repository_, note);
     }
     // The hub does not tell a stranger whether a repository is missing or private.
     fail(ErrorKind::model,
          "{}: no such folder, and {} refuses it (HTTP status {}): check the name and, if it is "
-         "private, HF_TOKEN",
-         repository_, http_.settings().endpoint, reply.status);
+         "private, HF_TOKEN{}",
+         repository_, http_.settings().endpoint, reply.status, note);
   }
-  if (reply.status >= 400) fail_to_download(file, cause_of(reply));
+  if (reply.status >= 400) fail_to_download(file, reply.cause());
   return true;
 }
 
@@ -82,7 +81,10 @@ Downloader::RemoteFile Downloader::describe(const std::string& file) const {
 bool Downloader::fetch(const std::string& file) {
   const fs::path path = cache_.snapshot(commit_) / file;
   if (fs::exists(path)) return true;
-  if (!exists(file)) return false;
+  if (!exists(file)) {
+    cache_.mark_absent(commit_, file);
+    return false;
+  }
   const RemoteFile remote = describe(file);
   const fs::path blob = cache_.blob(remote.etag);
   const fs::path partial = cache_.blob(remote.etag + ".incomplete");
@@ -136,7 +138,7 @@ void Downloader::complete(const RemoteFile& file, const fs::path& partial) {
     };
     const HttpClient::Reply reply = http_.get(url(file.name), offset, append);
     if (reply.failure.empty() && (reply.status == 200 || reply.status == 206)) break;
-    if (done <= offset) fail_to_download(file.name, cause_of(reply));
+    if (done <= offset) fail_to_download(file.name, reply.cause());
   }
   if (::fsync(output.get()) != 0) fail_to_write(partial);
 }

@@ -18,6 +18,8 @@ class Downloader {
 
   const std::string& commit() const { return commit_; }
 
+  /// Sends a HEAD request, and says whether the file exists.
+  bool exists(const std::string& file);
   /// Makes sure that the commit's snapshot has this file. False if the repository has none.
   bool fetch(const std::string& file);
 
@@ -29,8 +31,6 @@ class Downloader {
   };
 
   std::string url(const std::string& file) const;
-  /// Sends a HEAD request, and says whether the file exists.
-  bool exists(const std::string& file);
   RemoteFile describe(const std::string& file) const;
   void download(const RemoteFile& file, const std::filesystem::path& partial);
   void complete(const RemoteFile& file, const std::filesystem::path& partial);
