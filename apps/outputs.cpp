@@ -132,10 +132,14 @@ void prepare_folders(const std::vector<Job>& jobs, const OutputChoice& output) {
   }
 }
 
-bool has_all_results(const Job& job, const OutputChoice& output) {
+bool is_up_to_date(const Job& job, const OutputChoice& output) {
+  std::error_code absent;
+  const bool is_file = !job.input.is_stdin() && fs::is_regular_file(job.input.path, absent);
+  const fs::file_time_type changed =
+      is_file ? fs::last_write_time(job.input.path, absent) : fs::file_time_type::min();
   return std::ranges::all_of(output.formats, [&](Format format) {
-    std::error_code absent;
-    return fs::is_regular_file(job.result(format), absent);
+    const fs::path result = job.result(format);
+    return fs::is_regular_file(result, absent) && fs::last_write_time(result, absent) >= changed;
   });
 }
 

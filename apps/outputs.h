@@ -33,7 +33,8 @@ std::vector<Job> plan_jobs(std::vector<Input> inputs, const OutputChoice& output
 /// of its subfolders that the jobs need and that exist.
 void prepare_folders(const std::vector<Job>& jobs, const OutputChoice& output);
 
-bool has_all_results(const Job& job, const OutputChoice& output);
+/// Whether every result exists, and the input, if it is a file, has not changed since.
+bool is_up_to_date(const Job& job, const OutputChoice& output);
 
 void write_results(const Job& job, const Transcript& transcript, const OutputChoice& output,
                    const WriterOptions& options);

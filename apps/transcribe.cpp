@@ -38,6 +38,12 @@ std::string language_name(const std::string& code) {
   return name;
 }
 
+bool detects_language(const Model& model, const std::vector<std::string>& languages) {
+  if (!model.is_multilingual()) return false;
+  if (languages.empty()) return !model.default_language();
+  return languages.size() > 1 || !find_language(languages[0]);  // The one is `auto`.
+}
+
 std::string describe_languages(const Input& input, const Transcript& transcript) {
   if (transcript.segments.empty()) return {};
   const std::vector<std::string> codes = spoken_languages(transcript);
@@ -60,13 +66,13 @@ class Run {
     const std::optional<ops::Precision> precision = request_.model.precision_on(device, console_);
     for (const std::string& warning : request_.warnings) console_.warning(warning);
     find_jobs();
-    if (jobs_.empty()) return failed_ ? kFailure : kSuccess;
+    if (jobs_.empty()) return conclude(0);
 
     const std::filesystem::path path = request_.model.fetch(console_);
     const Clock::time_point start = Clock::now();
     const Model model = Model::load(path, device, precision);
     validate(request_.options, model);
-    detects_language_ = model.is_multilingual() && request_.options.languages.size() != 1;
+    detects_language_ = detects_language(model, request_.options.languages);
     Transcriber transcriber(model, request_.batch_size);
     const double load_seconds = seconds_since(start);
 
@@ -76,9 +82,11 @@ class Run {
     if (output_failure == std::errc::broken_pipe) {  // The reader has all it wants, as `head` does.
       if (!writes_files()) return 128 + SIGPIPE;
     } else if (output_failure) {
-      report_failure("cannot write to standard output: " + output_failure.message());
+      console_.error("cannot write to standard output: " + output_failure.message());
+      conclude(transcriber.stats().audio_seconds);
+      return kFailure;
     }
-    return failed_ ? kFailure : kSuccess;
+    return conclude(transcriber.stats().audio_seconds);
   }
 
  private:
@@ -86,7 +94,17 @@ class Run {
 
   void report_failure(const std::string& message) {
     console_.error(message);
-    failed_ = true;
+    ++failed_;
+  }
+
+  // Gives the exit status.
+  int conclude(double audio_seconds) {
+    if (several_inputs_ && !request_.quiet) {
+      console_.note(fmt::format("{} done, {} skipped, {} failed: {:.1f} s of audio in {:.1f} s",
+                                done_.load(), skipped_, failed_.load(), audio_seconds,
+                                seconds_since(started_)));
+    }
+    return failed_ > 0 ? kFailure : kSuccess;
   }
 
   void find_jobs() {
@@ -94,7 +112,8 @@ class Run {
     jobs_ = plan_jobs(find_inputs(request_.inputs, report), request_.output);
     several_inputs_ = jobs_.size() > 1 || request_.inputs.size() > 1;
     if (request_.skip_existing) {
-      std::erase_if(jobs_, [&](const Job& job) { return has_all_results(job, request_.output); });
+      skipped_ =
+          std::erase_if(jobs_, [&](const Job& job) { return is_up_to_date(job, request_.output); });
     }
     const auto postponed = interrupts_.postpone();
     if (!jobs_.empty()) prepare_folders(jobs_, request_.output);
@@ -139,6 +158,7 @@ class Run {
       const Transcript transcript = transcriber.transcribe(*audio, request_.options, hooks);
       const auto postponed = interrupts_.postpone();
       write_results(jobs_[job], transcript, request_.output, request_.writer);
+      ++done_;
       if (detects_language_) return describe_languages(input, transcript);
     } catch (const std::exception& error) {
       if (!(cancel && *cancel)) report_failure(about(input, error.what()));
@@ -169,7 +189,10 @@ class Run {
   std::vector<Job> jobs_;
   bool several_inputs_ = false;
   bool detects_language_ = false;
-  std::atomic<bool> failed_ = false;
+  const Clock::time_point started_ = Clock::now();
+  size_t skipped_ = 0;
+  std::atomic<size_t> done_ = 0;
+  std::atomic<size_t> failed_ = 0;
 };
 
 }  // namespace

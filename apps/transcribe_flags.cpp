@@ -83,9 +83,7 @@ void declare_audio(Flags& flags, AudioOptions& audio) {
 void declare_speech(Flags& flags, TranscribeOptions& options) {
   flags.section("Speech");
   flags.value("--language NAME,...", "A code, tag or name, or several to choose from [auto]",
-              [&](Text text) {
-                parse_value(text == "None" || text == "auto" ? "" : text, options.languages);
-              });
+              [&](Text text) { parse_value(text == "None" ? "" : text, options.languages); });
   flags.value("--task TASK", "transcribe, or translate into English [transcribe]", [&](Text text) {
     const bool transcribe = parse_choice(text, {"transcribe", "translate"}) == 0;
     options.task = transcribe ? Task::transcribe : Task::translate;
@@ -186,7 +184,7 @@ void declare_output(Flags& flags, TranscribeRequest& request) {
               [&](Text text) { add_formats(text, request.output.formats); });
   flags.toggle("--token-logprobs", "Add each token's log-probability to json",
                request.writer.token_logprobs);
-  flags.toggle("--skip-existing", "Pass over inputs whose results are all there",
+  flags.toggle("--skip-existing", "Pass over inputs whose results are all up to date",
                request.skip_existing);
   flags.toggle("--verbose", "Print segments as they finish [on]", request.show_segments);
   flags.toggle("-q,--quiet", "Print neither segments nor progress", request.quiet);

@@ -1,6 +1,7 @@
 """Which files are written, and under what names. Most inputs here are empty, to be quick."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -99,6 +100,38 @@ def test_skip_existing_does_only_what_is_unfinished():
 
 
 def test_a_finished_job_needs_no_model(broken_hub):
+    write_wav("talk.wav")
     Path("talk.txt").touch()
-    transcribe(write_wav("talk.wav"), "-f", "txt", "--skip-existing")
+    transcribe("talk.wav", "-f", "txt", "--skip-existing")
     assert broken_hub == []
+
+
+def test_skip_existing_redoes_an_input_that_is_newer_than_any_result():
+    times = {"older": (999, 1001), "same": (1000, 1000), "between": (1001, 1002)}
+    for name, (of_input, of_vtt) in times.items():
+        write_wav(f"in/{name}.wav")
+        Path(f"{name}.txt").write_text("earlier")
+        Path(f"{name}.vtt").write_text("earlier")
+        for path, time in {
+            f"in/{name}.wav": of_input,
+            f"{name}.txt": 1000,
+            f"{name}.vtt": of_vtt,
+        }.items():
+            os.utime(path, (time, time))
+    transcribe("in", "-f", "txt,vtt", "--skip-existing")
+    assert [name for name in times if Path(f"{name}.vtt").read_text() != "earlier"] == ["between"]
+
+
+def test_a_job_of_several_files_ends_with_its_totals():
+    def totals(*arguments, status):
+        lines = transcribe(*arguments, "-f", "txt", "--skip-existing", status=status).stderr
+        return re.fullmatch(r"(.*) in \d+\.\d s", lines.splitlines()[-1])[1]
+
+    for name in ["a", "b", "c"]:
+        write_wav(f"in/{name}.wav", bytes(16_000))
+    Path("c.txt").touch()
+    Path("bad.wav").write_text("no audio")
+    first = totals("in", "bad.wav", "missing.wav", "--stats", status=1)
+    assert first == "2 done, 1 skipped, 2 failed: 1.0 s of audio"
+    assert totals("in", status=0) == "0 done, 3 skipped, 0 failed: 0.0 s of audio"
+    assert transcribe("in", "--quiet").stderr == transcribe("in/a.wav").stderr == ""
