@@ -122,6 +122,10 @@ void declare_search(Flags& flags, TranscribeOptions& options) {
   flags.value("--best-of N", "Samples at temperatures above 0 [1]",
               [&](Text text) { options.best_of = parse_count(text, 1); });
   flags.value_into("--seed N", "Of the sampling [0]", options.seed);
+  flags.value_into("--repetition-penalty X", "Above 1, used tokens are less likely [1]",
+                   options.repetition_penalty);
+  flags.value_into("--no-repeat-ngram-size N", "No N tokens come twice in a window [0: off]",
+                   options.no_repeat_ngram_size);
   flags.value_into("--suppress-tokens ID,...", "Never chosen; -1 is the non-speech symbols [-1]",
                    options.suppress_tokens);
   flags.toggle("--suppress-blank", "A window cannot start with a blank [on]",

@@ -65,6 +65,9 @@ struct TranscribeOptions {
   std::optional<double> length_penalty = {};
   uint32_t seed = 0;
   int max_window_tokens = 224;
+  /// Divides the positive logits of the window's tokens so far, and multiplies the negative ones.
+  double repetition_penalty = 1;
+  int no_repeat_ngram_size = 0;  ///< No run of so many tokens comes twice in a window; 0 is off.
 
   std::optional<double> compression_ratio_threshold = 2.4;
   std::optional<double> logprob_threshold = -1.0;

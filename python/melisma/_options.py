@@ -52,6 +52,8 @@ class Options(TypedDict, total=False):
         length_penalty: From 0 to 1; None divides scores by length [None].
         best_of: Samples drawn at temperatures above 0 [1].
         seed: Of the sampling [0].
+        repetition_penalty: Above 1, the tokens that a window has used are less likely [1].
+        no_repeat_ngram_size: No run of so many tokens comes twice in a window [0, which is off].
         suppress_tokens: Ids never chosen; -1 stands for the non-speech symbols [-1].
         suppress_blank: A window cannot start with a blank [True].
         without_timestamps: Decode no timestamp tokens, as batched mode never does [False].
@@ -95,6 +97,8 @@ class Options(TypedDict, total=False):
     length_penalty: float | None
     best_of: int
     seed: int
+    repetition_penalty: float
+    no_repeat_ngram_size: int
     suppress_tokens: Sequence[int] | None
     suppress_blank: bool
     without_timestamps: bool

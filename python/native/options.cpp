@@ -111,6 +111,8 @@ void read_search(Reader& reader, TranscribeOptions& options) {
   reader.read("length_penalty", options.length_penalty);
   reader.read("seed", options.seed, "a whole number from 0 to 2**32 - 1");
   reader.read("max_window_tokens", options.max_window_tokens);
+  reader.read("repetition_penalty", options.repetition_penalty);
+  reader.read("no_repeat_ngram_size", options.no_repeat_ngram_size);
   reader.read("compression_ratio_threshold", options.compression_ratio_threshold);
   reader.read("logprob_threshold", options.logprob_threshold);
   reader.read("no_speech_threshold", options.no_speech_threshold);

@@ -152,6 +152,8 @@ void for_each_option(melisma_options& options, const Visit& visit) {
   visit("length_penalty", transcribe.length_penalty);
   visit("seed", transcribe.seed);
   visit("max_window_tokens", transcribe.max_window_tokens);
+  visit("repetition_penalty", transcribe.repetition_penalty);
+  visit("no_repeat_ngram_size", transcribe.no_repeat_ngram_size);
   visit("compression_ratio_threshold", transcribe.compression_ratio_threshold);
   visit("logprob_threshold", transcribe.logprob_threshold);
   visit("no_speech_threshold", transcribe.no_speech_threshold);

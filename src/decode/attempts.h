@@ -37,6 +37,7 @@ class Attempts {
   /// For when all but the last of the initial tokens have been run in the first sequence.
   void begin_search(Decoder& decoder, double no_speech_prob);
   const std::vector<ops::SearchRow>& rows() const { return search_->rows(); }
+  const std::vector<int32_t>& chosen(size_t row) const { return search_->chosen(row); }
   /// Takes the rows as a step left them, and says whether the search is over.
   bool follow(std::span<const ops::SearchRow> rows);
 

@@ -16,6 +16,8 @@ class Search {
   Search(const DecodeSettings& settings, std::vector<ops::SearchRow> rows, int max_steps);
 
   const std::vector<ops::SearchRow>& rows() const { return rows_; }
+  /// The tokens that a row's hypothesis has so far, until the search is over.
+  const std::vector<int32_t>& chosen(size_t row) const { return live_[row].tokens; }
   /// Takes the rows as a step left them.
   void follow(std::span<const ops::SearchRow> rows);
   bool is_over() const;

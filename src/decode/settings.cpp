@@ -42,6 +42,8 @@ void validate_search(const TranscribeOptions& options) {
   }
   require_within("length penalty", options.length_penalty, 0, 1);
   require_within("max window tokens", options.max_window_tokens, 2, 448);
+  require_within("repetition penalty", options.repetition_penalty, 0.01, 100);
+  require_within("no repeat ngram size", options.no_repeat_ngram_size, 0, 448);
   require_within("compression ratio threshold", options.compression_ratio_threshold, 0, INFINITY);
   require_within("logprob threshold", options.logprob_threshold, -INFINITY, INFINITY);
   require_within("no speech threshold", options.no_speech_threshold, 0, INFINITY);

@@ -217,6 +217,10 @@ void WindowBatch::start(std::span<Member* const> members) {
   std::vector<Opening> openings;
   for (Member* member : members) {
     const Attempts& attempts = member->attempts;
+    if (!repetition_rules_ && RepetitionRules::asked_by(attempts.settings().options)) {
+      repetition_rules_.emplace(network_.device, sequences(), network_.shape.text_positions,
+                                network_.shape.vocabulary);
+    }
     Opening& opening = openings.emplace_back(
         Opening{member, attempts.initial_tokens(), attempts.start_position()});
     // The first step runs the last token, but the start token's logits are needed before that.
@@ -229,15 +233,33 @@ void WindowBatch::start(std::span<Member* const> members) {
   }
 }
 
-std::function<void()>& WindowBatch::recorded_step(int64_t candidates) {
+bool WindowBatch::prepare_repetition_rules(std::span<Member* const> members) {
+  const auto asks = [](const Member* member) {
+    return RepetitionRules::asked_by(member->attempts.settings().options);
+  };
+  if (!repetition_rules_ || std::ranges::none_of(members, asks)) return false;
+  repetition_rules_->clear();
+  for (const Member* member : members) {
+    const Attempts& attempts = member->attempts;
+    for (size_t row = 0; row < attempts.rows().size(); ++row) {
+      repetition_rules_->add_row(attempts.settings().options, attempts.request().attempt.prefix,
+                                 attempts.chosen(row));
+    }
+  }
+  repetition_rules_->upload();
+  return true;
+}
+
+std::function<void()>& WindowBatch::recorded_step(int64_t candidates, bool with_repetition_rules) {
   const Shape shape = {table_.extent(0), candidates};
-  std::function<void()>& step = recorded_steps_[{shape[0], shape[1]}];
+  std::function<void()>& step = recorded_steps_[{shape[0], shape[1], with_repetition_rules}];
   if (step) return step;
   const Tensor ids = candidate_ids_.slice(0, 0, shape.count()).reshape(shape);
   const Tensor logprobs = candidate_logprobs_.slice(0, 0, shape.count()).reshape(shape);
   // Every table of this many rows lies at the same place.
-  step = network_.device.backend().record([this, ids, logprobs, table = table_] {
+  step = network_.device.backend().record([=, this, table = table_] {
     const Tensor logits = decoder_.logits(decoder_.forward(table));
+    if (with_repetition_rules) repetition_rules_->apply(logits);
     ops::apply_logit_rules(table, suppressed_, rule_tokens_, logits);
     ops::top_k(logits, ids, logprobs);
     ops::sample(logits, table, ids, logprobs);
@@ -257,7 +279,7 @@ void WindowBatch::step(std::span<Member* const> members) {
     table_ = decoder_.upload(host_table_);
   }
   const int beams = std::ranges::max(host_table_, {}, &ops::SearchRow::beams).beams;
-  recorded_step(beams > 1 ? beams + 1 : 1)();
+  recorded_step(beams > 1 ? beams + 1 : 1, prepare_repetition_rules(members))();
   table_.download(std::as_writable_bytes(std::span(host_table_)));
   timer.reset();
   tally_.add(&Stats::steps, 1);

@@ -4,9 +4,11 @@
 #include <list>
 #include <map>
 #include <set>
+#include <tuple>
 #include <vector>
 
 #include "decode/attempts.h"
+#include "decode/repetition_rules.h"
 #include "decode/tally.h"
 #include "model/encoder.h"
 #include "model/listener.h"
@@ -64,8 +66,10 @@ class WindowBatch {
   Tensor run_openings(std::span<const Opening> openings);
   /// Overwrites the logits.
   std::vector<float> no_speech_probs(const Tensor& logits) const;
+  /// Uploads what the next step needs for the repetition rules; false if no member has any.
+  bool prepare_repetition_rules(std::span<Member* const> members);
   /// The operators that move `table_` on by a token, with so many candidates for each row.
-  std::function<void()>& recorded_step(int64_t candidates);
+  std::function<void()>& recorded_step(int64_t candidates, bool with_repetition_rules);
   void step(std::span<Member* const> members);
   static void move_on(Member& member, Attempts::Next next);
   /// Runs `work`; if it throws, that is the member's result.
@@ -84,6 +88,7 @@ class WindowBatch {
   Tensor start_rows_;     // [slots, width]
   Tensor candidate_ids_;  // Flat; shaped for each step.
   Tensor candidate_logprobs_;
+  std::optional<RepetitionRules> repetition_rules_;  // From the first search that asks for them.
 
   std::list<Member> members_;
   int encoding_delay_ = 0;  // How many times it has been put off.
@@ -94,8 +99,8 @@ class WindowBatch {
   /// The searching members' rows, in order; no tensor once that set has changed.
   Tensor table_;
   std::vector<ops::SearchRow> host_table_;
-  /// By rows and candidates.
-  std::map<std::pair<int64_t, int64_t>, std::function<void()>> recorded_steps_;
+  /// By rows, candidates and whether the repetition rules apply.
+  std::map<std::tuple<int64_t, int64_t, bool>, std::function<void()>> recorded_steps_;
 };
 
 }  // namespace melisma

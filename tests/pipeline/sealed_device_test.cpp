@@ -133,9 +133,9 @@ TEST(SealedDevice, RunsWithTheHalfActivationsOfAGpu) {
   EXPECT_NEAR(half.segments[0].avg_logprob, full.segments[0].avg_logprob, 0.05);
 }
 
-TEST(SealedDevice, StepsIssueTheSameCallsAndOneDownload) {
+/// Checks that each step issues the same calls, then one download, and none of `absent` besides.
+void expect_uniform_steps(TranscribeOptions options, const char* absent) {
   const auto backend = std::make_shared<SealedBackend>(true);
-  TranscribeOptions options = brief_options(Mode::sequential);
   options.beam_size = 2;
   options.without_timestamps = true;
   options.word_timestamps = false;
@@ -152,7 +152,18 @@ TEST(SealedDevice, StepsIssueTheSameCallsAndOneDownload) {
   ASSERT_EQ(steps.size(), 11U);
   for (const std::string& step : steps) EXPECT_EQ(step, steps[0]);
   EXPECT_EQ(steps[0][0], SealedBackend::kDownload);
-  EXPECT_EQ(steps[0].find_first_of("#$+.", 1), std::string::npos) << steps[0];
+  EXPECT_EQ(steps[0].find_first_of(absent, 1), std::string::npos) << steps[0];
+}
+
+TEST(SealedDevice, StepsIssueTheSameCallsAndOneDownload) {
+  expect_uniform_steps(brief_options(Mode::sequential), "#$+.");
+}
+
+TEST(SealedDevice, TheRepetitionRulesAddNoDownloadAndNoAllocation) {
+  TranscribeOptions options = brief_options(Mode::sequential);
+  options.repetition_penalty = 1.5;
+  options.no_repeat_ngram_size = 2;
+  expect_uniform_steps(options, "$+.");
 }
 
 }  // namespace

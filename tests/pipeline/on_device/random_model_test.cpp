@@ -45,6 +45,18 @@ TEST(RandomModel, InF32AgreesWithTheCpuWithBeams) {
   expect_agreement(transcribe(model, few_tokens(2)), on_cpu(few_tokens(2)));
 }
 
+TEST(RandomModel, AgreesWithTheCpuUnderTheRepetitionRules) {
+  TranscribeOptions options = few_tokens(2);
+  options.repetition_penalty = 0.2;  // Favours repeats, so that both rules have work to do.
+  options.no_repeat_ngram_size = 2;
+  const Model model = Model::load(random_model_path(), open_device(), Precision::f32);
+  const Transcript expected = on_cpu(options);
+  expect_agreement(transcribe(model, options), expected);
+  options.no_repeat_ngram_size = 0;
+  EXPECT_NE(tokens_of(on_cpu(options)), tokens_of(expected));
+  EXPECT_NE(tokens_of(on_cpu(few_tokens(2))), tokens_of(expected));
+}
+
 TEST(SharedDevice, ServesTwoTranscribersAtOnce) {
   const Model model = Model::load(random_model_path(), open_device(), Precision::f32);
   TranscribeOptions samples = few_tokens(1);
