@@ -43,7 +43,10 @@
 #define MELISMA_POP_TARGET MELISMA_PRAGMA(GCC pop_options)
 #endif
 
-#define MELISMA_KERNELS_BEGIN MELISMA_PUSH_TARGET namespace melisma::cpu::MELISMA_ISA {
+// GCC 16 drops whatever follows a target pragma in the same macro.
+#define MELISMA_KERNELS_BEGIN           \
+  namespace melisma::cpu::MELISMA_ISA { \
+  MELISMA_PUSH_TARGET
 #define MELISMA_KERNELS_END \
   }                         \
   MELISMA_POP_TARGET
