@@ -53,10 +53,10 @@ int64_t WindowBatch::siblings_of(const WindowRequest& request) const {
 }
 
 bool WindowBatch::has_room_for(const WindowRequest& request) const {
-  const bool keeps_spare =
-      members_.size() + free_slots_.size() >= kMinSlotsToSpare && siblings_of(request) > 0;
-  return free_slots_.size() > (keeps_spare ? 1U : 0U) &&
-         std::ssize(free_sequences_) >= request.transcription->settings.width();
+  const int spare =
+      members_.size() + free_slots_.size() >= kMinSlotsToSpare && siblings_of(request) > 0 ? 1 : 0;
+  return std::ssize(free_slots_) > spare &&
+         std::ssize(free_sequences_) >= request.transcription->settings.width() + spare;
 }
 
 void WindowBatch::add(WindowJob job) {

@@ -30,7 +30,7 @@ class WindowBatch {
   bool empty() const { return members_.empty(); }
   /// How many windows of the same transcription are here.
   int64_t siblings_of(const WindowRequest& request) const;
-  /// A large batch keeps its last slot for a transcription that has none.
+  /// A large batch keeps its last slot and sequence for a transcription that has none.
   bool has_room_for(const WindowRequest& request) const;
   void add(WindowJob job);
 

@@ -1,6 +1,7 @@
 #include "pipeline/scheduler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/backend.h"
 #include "core/fail.h"
@@ -8,8 +9,12 @@
 namespace melisma {
 namespace {
 
-/// With wide beams a batch holds fewer windows, rather than more hypotheses than this.
-constexpr int kManySequences = 64;
+/// With wide beams a batch holds fewer windows, rather than more hypotheses than this: two
+/// windows of the widest, and the spare one.
+constexpr int kManySequences = 2 * ops::kMaxBeams + 1;
+/// In windows. It doubles with each failure, so a device that stays full is seldom tried.
+constexpr int kMinGrowthDelay = 4;
+constexpr int kMaxGrowthDelay = 1024;
 
 int sequences_for(int windows, int width) {
   return std::min(windows * width, std::max(windows, kManySequences));
@@ -18,7 +23,11 @@ int sequences_for(int windows, int width) {
 }  // namespace
 
 Scheduler::Scheduler(const Network& network, int batch_size, Tally& tally)
-    : network_(network), batch_size_(batch_size), tally_(tally), worker_([this] { work(); }) {}
+    : network_(network),
+      full_size_(batch_size),
+      batch_size_(batch_size),
+      tally_(tally),
+      worker_([this] { work(); }) {}
 
 Scheduler::~Scheduler() {
   {
@@ -50,9 +59,14 @@ bool Scheduler::wants_more() const {
   return std::ssize(waiting_) <= batch_size_ / 2;
 }
 
-void Scheduler::make_batch(int width) {
+void Scheduler::put_off_growth() {
+  growth_delay_ = std::clamp(2 * growth_delay_, kMinGrowthDelay, kMaxGrowthDelay);
+  until_growth_ = growth_delay_;
+}
+
+void Scheduler::remake_batch(int width) {
   batch_.reset();
-  for (int windows = batch_size_; !batch_; windows /= 2) {
+  for (int windows = full_size_; !batch_; windows /= 2) {
     try {
       batch_ =
           std::make_unique<WindowBatch>(network_, windows, sequences_for(windows, width), tally_);
@@ -63,32 +77,73 @@ void Scheduler::make_batch(int width) {
            network_.device.info().name, network_.source, error.what());
     }
   }
+  if (batch_size_ < full_size_) return put_off_growth();
+  growth_delay_ = until_growth_ = 0;
 }
 
-void Scheduler::admit_waiting() {
-  for (; !waiting_.empty(); waiting_.pop_front()) {
-    bring_neediest_forward();
-    WindowJob& job = waiting_.front();
-    if (job.request.transcription->abandoned) continue;
-    const int width = job.request.transcription->settings.width();
-    if (!batch_ || (batch_->empty() && batch_->sequences() < sequences_for(batch_size_, width))) {
-      try {
-        make_batch(width);
-      } catch (...) {
-        job.result.set_exception(std::current_exception());
-        continue;
-      }
-    }
-    if (!batch_->has_room_for(job.request)) return;
-    batch_->add(std::move(job));
+void Scheduler::succeed_batch(int width) {
+  try {
+    retiring_ =
+        std::exchange(batch_, std::make_unique<WindowBatch>(
+                                  network_, full_size_, sequences_for(full_size_, width), tally_));
+    batch_size_ = full_size_;
+    growth_delay_ = 0;
+  } catch (const OutOfMemory&) {
+    put_off_growth();
   }
 }
 
-void Scheduler::bring_neediest_forward() {
-  if (!batch_) return;
-  const auto neediest = std::ranges::min_element(
-      waiting_, {}, [&](const WindowJob& job) { return batch_->siblings_of(job.request); });
-  std::rotate(waiting_.begin(), neediest, neediest + 1);
+void Scheduler::suit_batch(int width) {
+  if (retiring_) return;
+  const bool may_grow = until_growth_ == 0;
+  if (batch_ && batch_->sequences() >= sequences_for(batch_size_, width) &&
+      (batch_size_ == full_size_ || !may_grow)) {
+    return;
+  }
+  if (!batch_ || batch_->empty()) {
+    remake_batch(width);
+  } else if (may_grow) {
+    succeed_batch(width);
+  }
+}
+
+Scheduler::Waiting::iterator Scheduler::neediest(bool must_fit) {
+  if (!batch_) return waiting_.begin();
+  auto best = waiting_.end();
+  int64_t fewest = INT64_MAX;
+  for (auto job = waiting_.begin(); job != waiting_.end(); ++job) {
+    const int64_t siblings = batch_->siblings_of(job->request);
+    if (siblings >= fewest || (must_fit && !batch_->has_room_for(job->request))) continue;
+    // A transcription is in one batch at a time, so that its windows are encoded in order.
+    if (retiring_ && retiring_->siblings_of(job->request) > 0) continue;
+    best = job;
+    fewest = siblings;
+  }
+  return best;
+}
+
+void Scheduler::admit_waiting() {
+  std::erase_if(waiting_,
+                [](const WindowJob& job) { return job.request.transcription->abandoned.load(); });
+  for (auto first = neediest(false); first != waiting_.end(); first = neediest(false)) {
+    try {
+      suit_batch(first->request.transcription->settings.width());
+    } catch (...) {
+      first->result.set_exception(std::current_exception());
+      waiting_.erase(first);
+      continue;
+    }
+    const auto job = neediest(true);
+    if (job == waiting_.end()) return;
+    // One that has no window in the batch is passed only so often, or it might never find room.
+    if (batch_->siblings_of(first->request) == 0) {
+      if (job != first && passes_ >= full_size_) return;
+      passes_ = job == first ? 0 : passes_ + 1;
+    }
+    batch_->add(std::move(*job));
+    waiting_.erase(job);
+    until_growth_ = std::max(until_growth_ - 1, 0);
+  }
 }
 
 void Scheduler::work() {
@@ -96,11 +151,15 @@ void Scheduler::work() {
   while (true) {
     {
       std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return stopping_ || !waiting_.empty() || is_busy(); });
+      changed_.wait(lock, [&] { return stopping_ || !waiting_.empty() || is_busy() || retiring_; });
       if (stopping_) return;
       admit_waiting();
     }
     if (is_busy()) batch_->advance();
+    if (retiring_) {
+      retiring_->advance();
+      if (retiring_->empty()) retiring_.reset();
+    }
   }
 }
 

@@ -11,32 +11,48 @@ namespace melisma {
 
 /// Takes windows from any number of threads and runs them as one batch on a thread of its own. A
 /// free slot goes to the transcription that has the fewest, and among equals to the oldest window.
+/// While that one waits for room for its beams, narrower ones pass it.
 class Scheduler {
  public:
   Scheduler(const Network& network, int batch_size, Tally& tally);
   ~Scheduler();
 
-  /// It falls if the device has no room for so many windows.
+  /// It falls while the device has no room for so many windows.
   int batch_size() const { return batch_size_; }
   std::future<WindowResult> submit(WindowRequest request);
   /// Whether so few windows wait that the batch may run short.
   bool wants_more() const;
 
  private:
+  using Waiting = std::deque<WindowJob>;
+
   void work();
-  /// For windows of `width` hypotheses each.
-  void make_batch(int width);
   void admit_waiting();
-  void bring_neediest_forward();
+  /// Of the windows that may be admitted, and that fit now if they must; the end if there is none.
+  Waiting::iterator neediest(bool must_fit);
+  /// Replaces a batch that is too small, if it can. `width` is a window's number of hypotheses.
+  void suit_batch(int width);
+  /// As large as fits, in place of an empty one.
+  void remake_batch(int width);
+  /// Of the full size, beside a busy one, which retires.
+  void succeed_batch(int width);
+  void put_off_growth();
 
   const Network& network_;
+  const int full_size_;
   std::atomic<int> batch_size_;
   Tally& tally_;
-  std::unique_ptr<WindowBatch> batch_;  // The worker's own.
+
+  // The worker's own.
+  std::unique_ptr<WindowBatch> batch_;
+  std::unique_ptr<WindowBatch> retiring_;  // Finishes the windows that it has, and takes no more.
+  int growth_delay_ = 0;  // In windows admitted: from the last failed allocation to the next try,
+  int until_growth_ = 0;  // and what is left of that.
+  int passes_ = 0;        // Windows that have passed one whose transcription has none in the batch.
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<WindowJob> waiting_;
+  Waiting waiting_;
   bool stopping_ = false;
   std::thread worker_;
 };

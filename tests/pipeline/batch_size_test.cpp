@@ -18,13 +18,17 @@ class SmallDevice final : public check::InterceptedCpu {
 
   std::shared_ptr<Buffer> allocate(const Device& device, size_t size) override {
     const auto bytes = static_cast<int64_t>(size);
-    if (bytes > free_bytes) throw OutOfMemory("out of memory");
+    if (bytes > free_bytes) {
+      ++refusals;
+      throw OutOfMemory("out of memory");
+    }
     free_bytes -= bytes;
     const std::shared_ptr<Buffer> buffer = InterceptedCpu::allocate(device, size);
     return {buffer.get(), [this, buffer, bytes](Buffer*) { free_bytes += bytes; }};
   }
 
   std::atomic<int64_t> free_bytes = int64_t{1} << 40;
+  std::atomic<int> refusals = 0;
 };
 
 class BatchSize : public testing::Test {
@@ -54,6 +58,24 @@ TEST_F(BatchSize, ShrinksToWhatFitsAndGivesTheSameResult) {
   Transcriber cramped(model, 64);
   EXPECT_EQ(tokens_of(transcribe(cramped)), tokens_of(expected));
   EXPECT_EQ(cramped.batch_size(), 8);
+}
+
+TEST_F(BatchSize, GrowsBackOnceThereIsRoom) {
+  device->free_bytes = 20 * window_bytes;
+  Transcriber transcriber(model, 64);
+  const Transcript expected = transcribe(transcriber);
+  ASSERT_EQ(transcriber.batch_size(), 8);
+  device->free_bytes += 1000 * window_bytes;
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(tokens_of(transcribe(transcriber)), tokens_of(expected));
+  EXPECT_EQ(transcriber.batch_size(), 64);
+}
+
+TEST_F(BatchSize, IsSeldomTriedAgainWhileThereIsNoRoom) {
+  device->free_bytes = 12 * window_bytes;
+  Transcriber transcriber(model, 8);
+  for (int i = 0; i < 20; ++i) transcribe(transcriber);
+  EXPECT_EQ(transcriber.batch_size(), 4);
+  EXPECT_EQ(device->refusals, 3);  // At the first window, the fifth and the thirteenth.
 }
 
 TEST_F(BatchSize, IsAnErrorWhileNotOneWindowFits) {

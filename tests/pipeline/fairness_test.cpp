@@ -13,13 +13,31 @@ bool is_ready(const Result& result) {
   return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
+/// Has its window decoded again and again, until it is released.
+class Holder final : public Reviewer {
+ public:
+  bool after_decoding(const WindowResult& /*result*/, Attempt& /*attempt*/) override {
+    return ++attempts < kMaxAttempts && !is_released;
+  }
+
+  void wait_until_held() const {
+    while (attempts == 0) std::this_thread::yield();
+  }
+
+  /// So that a failing test ends.
+  static constexpr int kMaxAttempts = 200;
+  std::atomic<int> attempts = 0;
+  std::atomic<bool> is_released = false;
+};
+
 class Fairness : public testing::Test {
  protected:
   /// A window of a new transcription; its copies are more windows of the same.
-  WindowRequest window() const {
+  WindowRequest window(int beams = 1) const {
     const Network& network = model_.network();
     TranscribeOptions options = brief_options(Mode::batched);
     options.fold_padding = true;
+    options.beam_size = beams;
     const Tensor log_mel = Tensor::empty(cpu(), {20, network.shape.mels});
     const std::vector<float> values = synthetic_waveform(log_mel.shape().count());
     log_mel.upload(std::as_bytes(std::span(values)));
@@ -34,6 +52,14 @@ class Fairness : public testing::Test {
     Result result = job.result.get_future();
     batch.add(std::move(job));
     return result;
+  }
+
+  /// Submits a window that stays in the batch.
+  static std::shared_ptr<Holder> hold(Scheduler& scheduler, WindowRequest request) {
+    auto holder = std::make_shared<Holder>();
+    request.reviewer = holder;
+    scheduler.submit(std::move(request));
+    return holder;
   }
 
   const Model model_ = Model::load(random_model_path(), cpu());
@@ -83,6 +109,35 @@ TEST_F(Fairness, ABacklogIsPassedByAnotherTranscriptionAndByAnEarlierWindow) {
   long_one.start = 0;
   scheduler.submit(long_one).get();
   EXPECT_FALSE(is_ready(backlog[backlog.size() / 2]));
+}
+
+TEST_F(Fairness, BeamsTooWideForTheBatchDoNotWaitForItToEmpty) {
+  Scheduler scheduler(model_.network(), 4, tally_);
+  const std::vector<int32_t> alone = scheduler.submit(window()).get().hypothesis.tokens;
+  const WindowRequest long_one = window();
+  const auto holder = hold(scheduler, long_one);
+  holder->wait_until_held();
+  Result wide = scheduler.submit(window(5));
+  EXPECT_EQ(scheduler.submit(window()).get().hypothesis.tokens, alone);
+  EXPECT_FALSE(wide.get().hypothesis.tokens.empty());
+  EXPECT_LT(holder->attempts, Holder::kMaxAttempts);
+
+  Result next = scheduler.submit(long_one);
+  holder->is_released = true;
+  EXPECT_EQ(next.get().hypothesis.tokens, alone);
+}
+
+TEST_F(Fairness, WideBeamsLeaveRoomForANarrowWindowWhichPassesThoseThatWait) {
+  Scheduler scheduler(model_.network(), 8, tally_);
+  const WindowRequest wide = window(ops::kMaxBeams);
+  const auto first = hold(scheduler, wide);
+  const auto second = hold(scheduler, wide);
+  const Result waiting = scheduler.submit(wide);
+  first->wait_until_held();
+  const Result other = scheduler.submit(window(ops::kMaxBeams));
+  scheduler.submit(window()).get();
+  EXPECT_LT(first->attempts, Holder::kMaxAttempts);
+  EXPECT_FALSE(is_ready(waiting) || is_ready(other));
 }
 
 }  // namespace
