@@ -1,8 +1,10 @@
 #include "audio_exchange.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "core/fail.h"
+#include "failure.h"
 #include "replies.h"
 
 namespace melisma::serve {
@@ -30,80 +32,108 @@ class AudioExchange final : public Exchange {
       : service_(service),
         head_(head),
         task_(task),
-        boundary_(form_boundary(head.header("Content-Type"))),
-        ticket_(service.queue) {
-    body_.reserve(head.content_length());
-  }
+        upload_(service.upload_space, head.content_length()),
+        form_(form_boundary(head.header("Content-Type")),
+              [this](std::string_view bytes) { upload_.append(bytes); }),
+        ticket_(service.queue) {}
 
   ~AudioExchange() override {
-    if (!is_over_) end(Metrics::kHungUp);
+    if (!is_over_) end(kHungUp);
   }
 
   bool wants_body() const override { return true; }
 
-  void receive(std::string_view bytes) override {
-    // A body in chunks states no size, and cannot be answered before its end.
-    received_ += bytes.size();
-    if (!is_too_large(received_, service_.settings)) {
-      body_ += bytes;
-    } else if (!is_over_) {
-      end(too_large(service_.settings).status);
+  std::optional<Response> receive(std::string_view bytes) override {
+    try {
+      received_ += bytes.size();  // A body in chunks states no size.
+      if (is_too_large(received_, service_.settings)) throw too_large(service_.settings);
+      require_pace(bytes.size());
+      form_.read(bytes);
+      return {};
+    } catch (...) {
+      return error_response(end_in_failure());
     }
   }
 
   Response respond() override {
-    if (is_over_) return error_response(too_large(service_.settings));
     try {
-      job_.emplace(service_.engine,
-                   read_order(parse_form(body_, boundary_), task_, service_.engine.model),
-                   service_.settings.max_seconds);
-    } catch (const ApiError& error) {
-      end(error.status);
-      return error_response(error);
+      Order order = read_order(form_.finish(), task_, service_.engine.model);
+      ticket_.enter();
+      job_.emplace(service_.engine, upload_, std::move(order), service_.settings.max_seconds);
+      Job::Output output;
+      while (!output.response) output = look();
+      output.response->body += output.events;
+      return std::move(*output.response);
+    } catch (...) {
+      return error_response(end_in_failure());
     }
-    Job::Output output;
-    while (!output.response) output = look();
-    output.response->body += output.events;
-    return std::move(*output.response);
   }
 
   std::string more() override {
     const auto deadline = Clock::now() + std::min(kMaxSilence, service_.settings.idle_seconds *
                                                                    std::chrono::milliseconds(500));
-    while (!is_over_) {
-      if (Job::Output output = look(); !output.events.empty()) return std::move(output.events);
-      if (Clock::now() >= deadline) return ": working\n\n";
+    try {
+      while (!is_over_) {
+        if (Job::Output output = look(); !output.events.empty()) return std::move(output.events);
+        if (Clock::now() >= deadline) return ": working\n\n";
+      }
+      return {};
+    } catch (...) {
+      return error_event(end_in_failure());
     }
-    return {};
   }
 
  private:
+  /// An upload may fall behind the least rate by the idle timeout. Being ahead earns nothing, or a
+  /// quick start would pay for days of trickling.
+  void require_pace(size_t bytes) {
+    const Settings& settings = service_.settings;
+    const double now = seconds_so_far();
+    paid_seconds_ =
+        std::min(now, paid_seconds_ + static_cast<double>(bytes) / settings.min_upload_rate);
+    if (now - paid_seconds_ <= settings.idle_seconds) return;
+    throw ApiError(
+        408, fmt::format("the upload is slower than {} bytes a second", settings.min_upload_rate),
+        "file", "upload_too_slow");
+  }
+
   Job::Output look() {
-    if (head_.has_hung_up()) fail(ErrorKind::cancelled, "the client hung up");
+    if (head_.has_hung_up()) throw ApiError(kHungUp, "the client hung up");
+    service_.queue.require_time_left();
     Job::Output output = job_->take(kPollTime);
     if (output.status) end(*output.status);
     return output;
   }
 
+  /// With the exception that is being handled.
+  ApiError end_in_failure() {
+    ApiError error = report_failure(service_.engine.console);
+    if (!is_over_) end(error.status);
+    return error;
+  }
+
   void end(int status) {
     is_over_ = true;
     job_.reset();
-    std::string().swap(body_);
+    upload_.clear();
     service_.metrics.count(head_.path, status);
-    if (status == 200) {
-      service_.metrics.observe(std::chrono::duration<double>(Clock::now() - start_).count());
-    }
+    if (status == 200) service_.metrics.observe(seconds_so_far());
     ticket_.leave();
+  }
+
+  double seconds_so_far() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
   }
 
   Service& service_;
   const Head& head_;
   const Task task_;
-  const std::string boundary_;
   const Clock::time_point start_ = Clock::now();
+  Upload upload_;
+  FormReader form_;
   Queue::Ticket ticket_;
-  std::string body_;
   uint64_t received_ = 0;
+  double paid_seconds_ = 0;  // How long the bytes so far would have taken at the least rate.
   std::optional<Job> job_;
   bool is_over_ = false;
 };

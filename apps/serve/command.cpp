@@ -5,16 +5,18 @@
 #include "../interrupts.h"
 #include "../model_flags.h"
 #include "core/fail.h"
+#include "failure.h"
 #include "listener.h"
 #include "service.h"
 
 namespace melisma::cli {
 namespace {
 
-/// Connections beyond the queue's, for those that are idle or are being refused.
+/// Connections beyond the queue's, for those that upload, are idle or are being refused.
 constexpr int kSpareConnections = 1000;
 constexpr int kMaxQueue = 10'000;
 constexpr int kMaxPort = 65535;
+constexpr int kDaySeconds = 24 * 3600;
 
 struct ServeRequest {
   ModelChoice model;
@@ -23,6 +25,7 @@ struct ServeRequest {
   std::string host = "127.0.0.1";
   int port = 8000;
   serve::Settings settings;
+  serve::Guests guests;
 };
 
 void declare(Flags& flags, ServeRequest& request) {
@@ -45,13 +48,21 @@ void declare(Flags& flags, ServeRequest& request) {
                 if (key.empty()) fail(ErrorKind::invalid_argument, "expected a key, not nothing");
                 settings.api_key = key;
               });
+  flags.value("--allow-origin URL", "A site whose pages may use the server, or *; may be repeated",
+              [&](const std::string& origin) { request.guests.add_origin(origin); });
+  flags.value("--allow-host NAME", "A name that the server is reached by, or *; may be repeated",
+              [&](const std::string& name) { request.guests.add_host(name); });
 
   flags.section("Limits");
   count("--max-upload MIB", "Largest request", settings.max_upload_mib, 1, 1 << 20);
   count("--max-duration SECONDS", "Longest audio", settings.max_seconds, 1, 1 << 30);
-  count("--max-queue N", "Most requests at once", settings.max_queue, 1, kMaxQueue);
+  count("--max-queue N", "Most requests at work", settings.max_queue, 1, kMaxQueue);
   count("--idle-timeout SECONDS", "When a stalled client is dropped", settings.idle_seconds, 1,
-        24 * 3600);
+        kDaySeconds);
+  count("--min-upload-rate BYTES", "A second; a slower upload is dropped", settings.min_upload_rate,
+        1, 1 << 30);
+  count("--drain-timeout SECONDS", "How long requests may go on after SIGTERM",
+        settings.drain_seconds, 0, kDaySeconds);
 
   flags.section("Engine");
   request.model.declare(flags);
@@ -65,6 +76,17 @@ std::string public_name(const std::string& model) {
   std::error_code missing;
   const std::filesystem::path path = std::filesystem::canonical(model, missing);
   return missing ? model : path.filename().string();
+}
+
+void drain(serve::Queue& queue, int seconds, Console& console) {
+  queue.close();
+  if (const int left = queue.unfinished(); left > 0) {
+    console.note(fmt::format(
+        "Finishing requests ({} left) for up to {} s; a second signal stops now", left, seconds));
+  }
+  if (const int left = queue.drain(std::chrono::seconds(seconds)); left > 0) {
+    console.warning(fmt::format("gave up on requests ({} left); see --drain-timeout", left));
+  }
 }
 
 }  // namespace
@@ -90,19 +112,19 @@ int serve_command(Flags& flags) {
   Transcriber transcriber(model, request.batch_size);
 
   const std::string name = public_name(request.model.name);
-  serve::Service service({model, transcriber, console}, name, settings);
+  const serve::Access access(request.guests, request.host,
+                             listener.is_loopback && settings.api_key.empty());
+  serve::Service service({model, transcriber, console}, name, settings, access);
   const std::future<void> stop = interrupts.intercept();
-  const serve::HttpServer server(listener.socket,
-                                 {settings.max_queue + kSpareConnections, settings.idle_seconds},
-                                 [&](const serve::Head& head) { return service.open(head); });
+  const serve::HttpServer server(
+      listener.socket, {settings.max_queue + kSpareConnections, settings.idle_seconds},
+      {.open = [&](const serve::Head& head) { return service.open(head); },
+       .common_headers = [&](const serve::Head& head) { return access.cors_headers(head); },
+       .report_exception = [&] { serve::report_failure(console); }});
   console.note(fmt::format("Serving {} on {} at {}", name, device.info().name, listener.url));
 
   stop.wait();
-  service.queue.close();
-  if (const int left = service.queue.length(); left > 0) {
-    console.note(fmt::format("Finishing requests ({} left); a second signal stops now", left));
-  }
-  service.queue.drain();
+  drain(service.queue, settings.drain_seconds, console);
   return kSuccess;
 }
 

@@ -14,6 +14,8 @@ namespace {
 constexpr size_t kMaxBoundaryBytes = 200;
 constexpr size_t kMaxHeaderBytes = 8 << 10;
 constexpr size_t kMaxParts = 1000;
+/// Names are cut to this, which is longer than any that means something.
+constexpr size_t kMaxNameBytes = 64;
 constexpr size_t kNowhere = std::string_view::npos;
 
 [[noreturn]] void reject(std::string_view cause) {
@@ -55,15 +57,10 @@ std::string parameter(std::string_view header, std::string_view name) {
   return {};
 }
 
-/// `text` is the rest of a boundary's line, the headers, an empty line and the value.
-FormPart parse_part(std::string_view text) {
-  const size_t end = text.substr(0, kMaxHeaderBytes).find("\r\n\r\n");
-  if (end == kNowhere) reject("has a part whose headers do not end");
-  for (std::string_view headers = text.substr(0, end); !headers.empty();) {
+std::string_view disposition_in(std::string_view headers) {
+  while (!headers.empty()) {
     std::string_view line = take_until(headers, "\r\n");
-    if (is_word(take_until(line, ":"), "Content-Disposition")) {
-      return {parameter(line, "name"), parameter(line, "filename"), text.substr(end + 4)};
-    }
+    if (is_word(take_until(line, ":"), "Content-Disposition")) return line;
   }
   reject("has a part with no Content-Disposition");
 }
@@ -79,17 +76,80 @@ std::string form_boundary(std::string_view content_type) {
   return boundary;
 }
 
-std::vector<FormPart> parse_form(std::string_view body, const std::string& boundary) {
-  const std::string delimiter = "\r\n--" + boundary;
-  take_until(body, "--" + boundary);
-  std::vector<FormPart> parts;
-  while (!body.starts_with("--")) {
-    const std::string_view text = take_until(body, delimiter);
-    if (body.empty()) reject("is cut off, or does not use its boundary");
-    if (parts.size() == kMaxParts) reject(fmt::format("has over {} parts", kMaxParts));
-    parts.push_back(parse_part(text));
+FormReader::FormReader(const std::string& boundary, FileSink sink)
+    : delimiter_("\r\n--" + boundary), sink_(std::move(sink)) {}
+
+void FormReader::read(std::string_view bytes) {
+  if (stage_ == Stage::epilogue) return;
+  pending_ += bytes;
+  std::string_view rest = pending_;
+  while (stage_ != Stage::epilogue && advance(rest)) continue;
+  pending_.erase(0, pending_.size() - rest.size());
+}
+
+Form FormReader::finish() {
+  if (stage_ != Stage::epilogue) reject("is cut off, or does not use its boundary");
+  return std::move(form_);
+}
+
+bool FormReader::advance(std::string_view& rest) {
+  if (stage_ == Stage::boundary) {
+    if (rest.size() < 2) return false;
+    stage_ = rest.starts_with("--") ? Stage::epilogue : Stage::headers;
+    return true;
   }
-  return parts;
+  const std::string_view delimiter =  // The first need not follow a line's end.
+      std::string_view(delimiter_).substr(stage_ == Stage::preamble ? 2 : 0);
+  const size_t found = rest.find(delimiter);
+  const size_t certain =
+      found != kNowhere ? found : rest.size() - std::min(rest.size(), delimiter.size() - 1);
+  take(rest.substr(0, certain));
+  rest.remove_prefix(certain);
+  if (found == kNowhere) return false;
+  if (stage_ == Stage::headers) reject("has a part whose headers do not end");
+  rest.remove_prefix(delimiter.size());
+  stage_ = Stage::boundary;
+  return true;
+}
+
+void FormReader::take(std::string_view bytes) {
+  if (stage_ == Stage::headers) {
+    const size_t before = headers_.size();
+    headers_ += bytes.substr(0, kMaxHeaderBytes - before);
+    const size_t end = headers_.find("\r\n\r\n", before - std::min<size_t>(before, 3));
+    if (end == kNowhere) {
+      if (headers_.size() == kMaxHeaderBytes) reject("has a part whose headers do not end");
+      return;
+    }
+    begin_value(std::string_view(headers_).substr(0, end));
+    headers_.clear();
+    bytes.remove_prefix(end + 4 - before);
+  }
+  if (stage_ == Stage::file) sink_(bytes);
+  if (stage_ != Stage::text) return;
+  FormField& field = form_.fields.back();
+  text_bytes_ += bytes.size();
+  if (text_bytes_ > kMaxTextBytes) {
+    throw wrong_field(field.name, fmt::format("the text fields hold over {} bytes", kMaxTextBytes));
+  }
+  field.value += bytes;
+}
+
+void FormReader::begin_value(std::string_view headers) {
+  if (form_.fields.size() + (form_.filename ? 1 : 0) == kMaxParts) {
+    reject(fmt::format("has over {} parts", kMaxParts));
+  }
+  const std::string_view disposition = disposition_in(headers);
+  std::string name = parameter(disposition, "name").substr(0, kMaxNameBytes);
+  if (name.ends_with("[]")) name.resize(name.size() - 2);
+  if (name == "file") {
+    if (form_.filename) throw wrong_field(name, "expected only one");
+    form_.filename = parameter(disposition, "filename");
+    stage_ = Stage::file;
+  } else {
+    form_.fields.push_back({std::move(name), {}});
+    stage_ = Stage::text;
+  }
 }
 
 }  // namespace melisma::serve

@@ -10,17 +10,20 @@
 #include <vector>
 
 #include "io/descriptor.h"
+#include "watchdog.h"
 
 struct MHD_Connection;
 struct MHD_Daemon;
 
 namespace melisma::serve {
 
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
 struct Response {
   int status = 200;
   std::string content_type;
   std::string body = {};
-  std::vector<std::pair<std::string, std::string>> headers = {};
+  Headers headers = {};
   /// The body goes on with what Exchange::more gives.
   bool is_stream = false;
 };
@@ -46,14 +49,16 @@ class Head {
 };
 
 /// One request, from its head until its response is sent or its connection ends. All of that is on
-/// the connection's thread, so these may block. If one throws, the connection is closed.
+/// the connection's thread, so these may block. If one throws, that is reported, and
+/// answered with a bare 500 unless a stream has begun.
 class Exchange {
  public:
   virtual ~Exchange() = default;
 
   /// If not, the response is sent without waiting for the body.
   virtual bool wants_body() const = 0;
-  virtual void receive(std::string_view bytes) = 0;
+  /// A response ends the exchange and its connection, without waiting for the rest of the body.
+  virtual std::optional<Response> receive(std::string_view bytes) = 0;
   virtual Response respond() = 0;
   /// The next piece of a stream; empty at its end.
   virtual std::string more() = 0;
@@ -61,16 +66,23 @@ class Exchange {
 
 class HttpServer {
  public:
-  /// The head outlives the exchange.
-  using Opener = std::function<std::unique_ptr<Exchange>(const Head&)>;
+  struct Handlers {
+    /// The head outlives the exchange.
+    std::function<std::unique_ptr<Exchange>(const Head&)> open;
+    /// Added to whatever response a request gets.
+    std::function<Headers(const Head&)> common_headers;
+    /// Is called while an exception from one of the above, or from an exchange, is being handled.
+    std::function<void()> report_exception;
+  };
 
   struct Options {
     int max_connections;
     /// A client that sends or takes nothing for this long, when it is its turn, is dropped.
+    /// A head counts only when it is whole.
     int idle_seconds;
   };
 
-  HttpServer(const io::Descriptor& listener, const Options& options, Opener open);
+  HttpServer(const io::Descriptor& listener, const Options& options, Handlers handlers);
   HttpServer(const HttpServer&) = delete;
   /// Closes every connection.
   ~HttpServer();
@@ -79,7 +91,8 @@ class HttpServer {
   struct Callbacks;
 
   Options options_;
-  Opener open_;
+  Handlers handlers_;
+  Watchdog watchdog_;
   MHD_Daemon* daemon_ = nullptr;
 };
 

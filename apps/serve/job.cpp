@@ -2,30 +2,15 @@
 
 #include <utility>
 
+#include "failure.h"
 #include "limited_audio.h"
 #include "replies.h"
 
 namespace melisma::serve {
-namespace {
 
-/// Of the exception that is being handled.
-ApiError current_failure() {
-  try {
-    throw;
-  } catch (const ApiError& error) {
-    return error;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::audio) return {400, error.what(), "file", "invalid_audio"};
-    return {error.kind() == ErrorKind::invalid_argument ? 400 : 500, error.what()};
-  } catch (const std::exception& error) {
-    return {500, error.what()};
-  }
-}
-
-}  // namespace
-
-Job::Job(const Engine& engine, Order order, double max_seconds)
+Job::Job(const Engine& engine, const Upload& upload, Order order, double max_seconds)
     : engine_(engine),
+      upload_(upload),
       order_(std::move(order)),
       max_seconds_(max_seconds),
       worker_([this] { run(); }) {}
@@ -53,10 +38,8 @@ void Job::give(Output output) {
 void Job::run() noexcept {
   try {
     transcribe();
-  } catch (const std::exception&) {
-    if (cancel_) return;
-    const ApiError error = current_failure();
-    if (error.status >= 500) engine_.console.error(error.what());
+  } catch (...) {
+    const ApiError error = report_failure(engine_.console);
     if (is_streaming_) return give({.events = error_event(error), .status = error.status});
     give({.response = error_response(error), .status = error.status});
   }
@@ -66,7 +49,7 @@ void Job::transcribe() {
   Replies replies(order_, engine_.model);
   TranscribeHooks hooks{.on_warning = [&](const std::string& message) { replies.warn(message); },
                         .cancel = &cancel_};
-  const auto audio = open_limited_audio(order_, max_seconds_, hooks.on_warning, cancel_);
+  const auto audio = open_limited_audio(upload_, order_, max_seconds_, hooks.on_warning, cancel_);
 
   if (order_.stream) {  // Only now, so that what can be refused at once gets a status of its own.
     give({.response =

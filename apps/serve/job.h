@@ -8,6 +8,7 @@
 #include "../console.h"
 #include "http.h"
 #include "order.h"
+#include "upload.h"
 
 namespace melisma::serve {
 
@@ -29,8 +30,8 @@ class Job {
     std::optional<int> status = {};
   };
 
-  /// The order's audio must outlive the job.
-  Job(const Engine& engine, Order order, double max_seconds);
+  /// The upload must outlive the job.
+  Job(const Engine& engine, const Upload& upload, Order order, double max_seconds);
   /// Cancels what is left.
   ~Job();
 
@@ -43,6 +44,7 @@ class Job {
   void give(Output output);
 
   const Engine& engine_;
+  const Upload& upload_;
   const Order order_;
   const double max_seconds_;
   std::atomic<bool> cancel_ = false;

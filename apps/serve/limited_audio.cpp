@@ -15,10 +15,10 @@ bool asks_for_several(const AudioOptions& options) {
 
 class LimitedAudio final : public AudioSource {
  public:
-  LimitedAudio(const Order& order, double max_seconds, const WarningHandler& warn)
+  LimitedAudio(const Upload& upload, const Order& order, double max_seconds,
+               const WarningHandler& warn)
       : name_(order.filename),
-        source_(
-            open_audio(std::as_bytes(std::span(order.audio)), name_, warn, order.audio_options)),
+        source_(io::open_audio(upload.open(name_), warn, order.audio_options)),
         max_seconds_(max_seconds),
         // A client cannot know that its stereo will be taken for a call, so both sides fit.
         max_work_seconds_(asks_for_several(order.audio_options) ? max_seconds : 2 * max_seconds) {
@@ -63,14 +63,14 @@ class LimitedAudio final : public AudioSource {
 
 }  // namespace
 
-std::unique_ptr<AudioSource> open_limited_audio(const Order& order, double max_seconds,
-                                                const WarningHandler& warn,
+std::unique_ptr<AudioSource> open_limited_audio(const Upload& upload, const Order& order,
+                                                double max_seconds, const WarningHandler& warn,
                                                 const std::atomic<bool>& cancel) {
-  auto audio = std::make_unique<LimitedAudio>(order, max_seconds, warn);
+  auto audio = std::make_unique<LimitedAudio>(upload, order, max_seconds, warn);
   // A browser's recordings state no length. Decoding twice is cheap beside transcribing hours in
   // vain.
   if (!audio->expected_duration() || asks_for_several(order.audio_options)) {
-    LimitedAudio trial(order, max_seconds, {});
+    LimitedAudio trial(upload, order, max_seconds, {});
     AudioBlock block;
     while (!cancel && trial.read_block(block, Fidelity::exact)) continue;
   }

@@ -56,7 +56,7 @@ void Metrics::observe(double seconds) {
   seconds_ += seconds;
 }
 
-std::string Metrics::report(int queue_length, const TranscriberStats& stats) const {
+std::string Metrics::report(int uploads, int queue_length, const TranscriberStats& stats) const {
   const std::lock_guard lock(mutex_);
   Report report;
   report.metric("requests_total", "counter", "Requests ended; 499 is a client that left.");
@@ -64,7 +64,8 @@ std::string Metrics::report(int queue_length, const TranscriberStats& stats) con
     report.sample(count,
                   fmt::format("{{route=\"{}\",status=\"{}\"}}", labels.first, labels.second));
   }
-  report.metric("queue_length", "gauge", "Requests uploading or at work.").sample(queue_length);
+  report.metric("uploads", "gauge", "Requests uploading.").sample(uploads);
+  report.metric("queue_length", "gauge", "Requests at work.").sample(queue_length);
   report.metric("request_seconds", "histogram", "From a request's head to its whole transcript.");
   for (size_t i = 0; i < kBucketSeconds.size(); ++i) {
     report.sample(at_most_[i], fmt::format("_bucket{{le=\"{}\"}}", kBucketSeconds[i]));

@@ -11,16 +11,13 @@ namespace melisma::serve {
 
 class Metrics {
  public:
-  /// Counted for a client that left before the answer, as nginx does.
-  static constexpr int kHungUp = 499;
-
   /// `route` is one of a few fixed names, never a client's text.
   void count(std::string_view route, int status);
   /// The time that a transcript took, from the request's head.
   void observe(double seconds);
 
   /// In Prometheus's text format.
-  std::string report(int queue_length, const TranscriberStats& stats) const;
+  std::string report(int uploads, int queue_length, const TranscriberStats& stats) const;
 
  private:
   static constexpr std::array kBucketSeconds = {0.1,  0.25, 0.5,  1.0,   2.5,   5.0,

@@ -6,6 +6,7 @@
 #include "../flags.h"
 #include "api_error.h"
 #include "core/fail.h"
+#include "json_field.h"
 #include "model/utf8.h"
 
 namespace melisma::serve {
@@ -14,16 +15,11 @@ namespace {
 using cli::parse_choice;
 using Text = const std::string&;
 
-/// Of all the fields but the file. The model sees only the last 223 tokens of a prompt anyway.
-constexpr size_t kMaxTextBytes = 64 << 10;
 constexpr size_t kMaxFilenameBytes = 255;
-constexpr std::array<std::string_view, 8> kTranslationFields = {
-    "file",        "model",  "prompt",      "response_format",
-    "temperature", "stream", "audio_track", "channels"};
+constexpr std::array<std::string_view, 7> kTranslationFields = {
+    "model", "prompt", "response_format", "temperature", "stream", "audio_track", "channels"};
 
-[[noreturn]] void reject(Text field, std::string_view cause) {
-  throw ApiError(400, fmt::format("{}: {}", field, cause), field);
-}
+[[noreturn]] void reject(Text field, Text cause) { throw wrong_field(field, cause); }
 
 [[noreturn]] void reject_diarisation(Text field) {
   reject(field, "this server does not tell speakers apart");
@@ -40,32 +36,24 @@ double parse_number(Text text, double most) {
 
 class OrderReader {
  public:
-  OrderReader(std::vector<FormPart> form, Task task, const Model& model)
-      : form_(std::move(form)), model_(model) {
-    size_t text_bytes = 0;
-    for (FormPart& part : form_) {
-      if (part.name.ends_with("[]")) part.name.resize(part.name.size() - 2);
-      if (part.name.starts_with("known_speaker_")) reject_diarisation(part.name);
-      if (part.name != "file") text_bytes += part.value.size();
-      if (text_bytes > kMaxTextBytes) {
-        reject(part.name, fmt::format("the text fields hold over {} bytes", kMaxTextBytes));
-      }
+  OrderReader(Form form, Task task, const Model& model) : form_(std::move(form)), model_(model) {
+    for (const FormField& field : form_.fields) {
+      if (field.name.starts_with("known_speaker_")) reject_diarisation(field.name);
     }
     order_.options.task = task;
     if (task == Task::translate) {
-      std::erase_if(form_, [](const FormPart& part) {
-        return std::ranges::count(kTranslationFields, part.name) == 0;
+      std::erase_if(form_.fields, [](const FormField& field) {
+        return std::ranges::count(kTranslationFields, field.name) == 0;
       });
     }
   }
 
   Order read() {
+    blame_if_invalid("model");  // So far the options hold only the task.
     read_file();
-    if (!each("model", [](Text name) {
-          if (name.ends_with("-diarize")) reject_diarisation("model");
-        })) {
-      reject("model", "is required");
-    }
+    each("model", [](Text name) {
+      if (name.ends_with("-diarize")) reject_diarisation("model");
+    });
     read_speech();
     read_chunking();
     read_format();
@@ -76,31 +64,33 @@ class OrderReader {
   /// Calls `use` with each value of a field, and says whether there was one. An empty one is none.
   bool each(Text field, const std::function<void(Text)>& use) {
     bool found = false;
-    try {
-      for (const FormPart& part : form_) {
-        if (part.name != field || part.value.empty()) continue;
-        const std::string text(part.value);
-        if (replace_invalid_utf8(text) != text) reject(field, "is not UTF-8");
+    for (const auto& [name, text] : form_.fields) {
+      if (name != field || text.empty()) continue;
+      if (replace_invalid_utf8(text) != text) reject(field, "is not UTF-8");
+      try {
         use(text);
-        found = true;
+      } catch (const Error& error) {
+        reject(field, error.what());
       }
-      if (found) validate(order_.options, model_);
-    } catch (const Error& error) {
-      // The engine names the option, and the parsers of values do not.
-      const std::string_view message = error.what();
-      if (message.starts_with("expected")) reject(field, message);
-      throw ApiError(400, error.what(), field);
+      found = true;
     }
+    if (found) blame_if_invalid(field);
     return found;
   }
 
+  /// The engine's message names its own option.
+  void blame_if_invalid(Text field) const {
+    try {
+      validate(order_.options, model_);
+    } catch (const Error& error) {
+      throw ApiError(400, error.what(), field);
+    }
+  }
+
   void read_file() {
-    const auto count = std::ranges::count(form_, "file", &FormPart::name);
-    if (count != 1) reject("file", count == 0 ? "is required" : "expected only one");
-    const FormPart& file = *std::ranges::find(form_, "file", &FormPart::name);
-    order_.audio = file.value;
-    const bool is_named = !file.filename.empty() && file.filename.size() <= kMaxFilenameBytes;
-    order_.filename = is_named ? file.filename : "file";
+    if (!form_.filename) reject("file", "is required");
+    const bool is_named = !form_.filename->empty() && form_.filename->size() <= kMaxFilenameBytes;
+    order_.filename = is_named ? *form_.filename : "file";
     AudioOptions& audio = order_.audio_options;
     each("audio_track", [&](Text track) { audio.track = track; });
     each("channels", [&](Text text) { cli::parse_value(text, audio.channels); });
@@ -127,7 +117,14 @@ class OrderReader {
 
   void read_chunking() {
     VadOptions& vad = order_.options.vad_options;
-    each("chunking_strategy", [](Text text) { parse_choice(text, {"auto"}); });
+    std::vector<FormField> members;
+    each("chunking_strategy", [&](Text text) {
+      if (text == "auto" || text == R"("auto")") return;
+      auto parsed = fields_of_object("chunking_strategy", text);
+      if (!parsed) reject("chunking_strategy", "expected auto, or a JSON object of plain values");
+      members = std::move(*parsed);
+    });
+    form_.fields.insert(form_.fields.end(), members.begin(), members.end());
     each("chunking_strategy[type]", [](Text text) { parse_choice(text, {"server_vad"}); });
     each("chunking_strategy[threshold]", [&](Text text) { vad.threshold = parse_number(text, 1); });
     each("chunking_strategy[prefix_padding_ms]",
@@ -154,8 +151,9 @@ class OrderReader {
       order_.stream = parse_choice(text, {"false", "true", "False", "True"}) % 2 == 1;
     });
 
-    if (has_granularity && order_.format != verbose_json) {
-      reject("timestamp_granularities", "needs response_format verbose_json");
+    // `segment` is the default, which Vercel's AI SDK spells out whatever the format.
+    if (order_.options.word_timestamps && order_.format != verbose_json) {
+      reject("timestamp_granularities", "word needs response_format verbose_json");
     }
     if (order_.wants_logprobs && order_.format != json) {
       reject("include", "needs response_format json");
@@ -168,14 +166,14 @@ class OrderReader {
     }
   }
 
-  std::vector<FormPart> form_;
+  Form form_;
   const Model& model_;
   Order order_;
 };
 
 }  // namespace
 
-Order read_order(std::vector<FormPart> form, Task task, const Model& model) {
+Order read_order(Form form, Task task, const Model& model) {
   return OrderReader(std::move(form), task, model).read();
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "form.h"
 #include "melisma/transcriber.h"
@@ -13,7 +11,6 @@ enum class ResponseFormat { json, verbose_json, text, srt, vtt };
 
 /// What a client asks for.
 struct Order {
-  std::string_view audio;  ///< Within the request's body.
   std::string filename;
   AudioOptions audio_options;
   TranscribeOptions options;
@@ -24,6 +21,6 @@ struct Order {
 };
 
 /// Reads the fields of OpenAI's API. Throws ApiError, naming the field, for a wrong one.
-Order read_order(std::vector<FormPart> form, Task task, const Model& model);
+Order read_order(Form form, Task task, const Model& model);
 
 }  // namespace melisma::serve

@@ -1,4 +1,4 @@
-// The bodies of OpenAI's API. Nothing else in the program compiles the JSON library.
+// The bodies of OpenAI's API.
 #pragma once
 
 #include <span>

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "audio_exchange.h"
+#include "failure.h"
 #include "replies.h"
 
 namespace melisma::serve {
@@ -50,7 +51,7 @@ class Answered final : public Exchange {
   explicit Answered(Response response) : response_(std::move(response)) {}
 
   bool wants_body() const override { return false; }
-  void receive(std::string_view /*bytes*/) override {}
+  std::optional<Response> receive(std::string_view /*bytes*/) override { return {}; }
   Response respond() override { return std::move(response_); }
   std::string more() override { return {}; }
 
@@ -60,10 +61,13 @@ class Answered final : public Exchange {
 
 }  // namespace
 
-Service::Service(const Engine& engine, const std::string& model_name, const Settings& settings)
+Service::Service(const Engine& engine, const std::string& model_name, const Settings& settings,
+                 const Access& access)
     : engine(engine),
       settings(settings),
       queue(settings.max_queue),
+      upload_space(int64_t{settings.max_queue} * settings.max_upload_mib << 20),
+      access_(access),
       model_ids_{model_name, "whisper-1", "gpt-transcribe", "gpt-4o-transcribe",
                  "gpt-4o-mini-transcribe"} {}
 
@@ -71,12 +75,13 @@ std::unique_ptr<Exchange> Service::open(const Head& head) {
   const std::string_view route = route_of(head.path);
   const bool takes_audio = route == kTranscriptions || route == kTranslations;
   const std::string method = takes_audio ? "POST" : "GET";
-  Response response;
   try {
+    access_.require_welcome(head);
     if (route == kUnknown) {
       throw ApiError(404, fmt::format("there is no {}; the API is under /v1", head.path), {},
                      "unknown_url");
     }
+    if (auto allowed = access_.preflight(head, method)) return answer(route, std::move(*allowed));
     if (route != kHome && route != kHealth) require_key(head);
     if (method != (head.method == "HEAD" ? "GET" : head.method)) {
       throw ApiError(405, fmt::format("{} takes {}, not {}", head.path, method, head.method));
@@ -85,11 +90,15 @@ std::unique_ptr<Exchange> Service::open(const Head& head) {
       return open_audio_exchange(*this, head,
                                  route == kTranslations ? Task::translate : Task::transcribe);
     }
-    response = get(route, head.path);
-  } catch (const ApiError& error) {
-    response = error_response(error);
-    if (error.status == 405) response.headers.emplace_back("Allow", method);
+    return answer(route, get(route, head.path));
+  } catch (...) {
+    Response response = error_response(report_failure(engine.console));
+    if (response.status == 405) response.headers.emplace_back("Allow", method);
+    return answer(route, std::move(response));
   }
+}
+
+std::unique_ptr<Exchange> Service::answer(std::string_view route, Response response) {
   metrics.count(route, response.status);
   return std::make_unique<Answered>(std::move(response));
 }
@@ -115,7 +124,7 @@ Response Service::get(std::string_view route, const std::string& path) const {
   }
   if (route == kMetrics) {
     return {200, "text/plain; version=0.0.4; charset=utf-8",
-            metrics.report(queue.length(), engine.transcriber.stats())};
+            metrics.report(queue.uploads(), queue.length(), engine.transcriber.stats())};
   }
   if (path == kModels) return model_list_response(model_ids_, started_);
   const std::string id = path.substr(kOneModel.size());

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "access.h"
 #include "http.h"
 #include "job.h"
 #include "metrics.h"
@@ -17,24 +18,30 @@ struct Settings {
   int max_seconds = 4 * 3600;
   int max_queue = 64;
   int idle_seconds = 60;
+  int min_upload_rate = 1000;  ///< Bytes a second; a live recording of speech has twice that.
+  int drain_seconds = 20;      ///< Kubernetes kills after 30.
 };
 
 /// The routes, and what their requests share.
 class Service {
  public:
-  Service(const Engine& engine, const std::string& model_name, const Settings& settings);
+  Service(const Engine& engine, const std::string& model_name, const Settings& settings,
+          const Access& access);
 
   std::unique_ptr<Exchange> open(const Head& head);
 
   const Engine engine;
   const Settings settings;
   Queue queue;
+  UploadSpace upload_space;
   Metrics metrics;
 
  private:
+  std::unique_ptr<Exchange> answer(std::string_view route, Response response);
   void require_key(const Head& head) const;
   Response get(std::string_view route, const std::string& path) const;
 
+  const Access& access_;
   std::vector<std::string> model_ids_;
   std::time_t started_ = std::time(nullptr);
 };

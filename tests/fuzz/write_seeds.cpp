@@ -33,6 +33,12 @@ std::string wav_seed(uint32_t rate, uint32_t stated_size) {
 }
 
 void write_seeds() {
+  write_seed("form", "fields",
+             "multipart/form-data; boundary=\"a:b\"; charset=UTF-8\n"
+             "--a:b\r\nContent-Disposition: form-data; name=\"keywords[]\"\r\n\r\nword\r\n"
+             "--a:b\r\nContent-Type: audio/wav\r\n"
+             "Content-Disposition: form-data; name=file; filename=\"a\\\"b\"\r\n\r\nRIFF\r\n--a\r\n"
+             "--a:b--\r\n");
   write_seed("wav", "joined", wav_seed(8000, 8) + wav_seed(8000, 0xFFFFFFFF) + wav_seed(16000, 8));
   const std::vector<NamedTensor> tensors = {{"a", {2, 1}, DType::f32, "12345678"},
                                             {"b", {3}, DType::f16, "123456"},

@@ -125,6 +125,25 @@ def test_recording(page):
     assert "recording was made" in words(text_when_done(page))
 
 
+def test_another_sites_page_needs_to_be_allowed(browser, server, greeting):
+    post = """async ([url, bytes, headers]) => {
+        const body = new FormData();
+        body.append("file", new Blob([new Uint8Array(bytes)]));
+        const reply = await fetch(url, { method: "POST", body, headers }).catch(() => null);
+        return reply && (await reply.json()).text;
+    }"""
+    page = browser.new_page()
+    page.goto(f"{server.url}/health")  # Another port is another origin; this has no policy.
+    with serving() as closed:
+        assert page.evaluate(post, [closed.url + TRANSCRIPTIONS, list(greeting), {}]) is None
+        assert closed.metric("requests_total", status="403") == 1
+    with serving("--allow-origin", server.url, key="sesame") as inviting:
+        key = {"Authorization": "Bearer sesame"}
+        text = page.evaluate(post, [inviting.url + TRANSCRIPTIONS, list(greeting), key])
+        assert words(text) == GREETING_TEXT
+    page.close()
+
+
 def test_it_asks_for_the_key(page, greeting):
     with serving(key="sesame") as locked:
         page.goto(locked.url)

@@ -88,7 +88,7 @@ def test_soak():
         memory = []
         for first in range(0, REQUESTS, REQUESTS // ROUNDS):
             sent.update(pool.map(request, range(first, first + REQUESTS // ROUNDS)))
-            wait_until(lambda: server.metric("queue_length") == 0)
+            wait_until(lambda: server.metric("uploads") + server.metric("queue_length") == 0)
             memory.append(resident_mb(server.process))
 
         seen = {status: int(counted(status=status)) for status in sent}

@@ -235,3 +235,22 @@ def test_forms_as_other_clients_write_them(server, greeting):
     assert error_of(server.post(body + b"\r\n--a:b--", kind), 400)["message"] == (
         'a"; name=b.wav: is empty'
     )
+
+
+def test_what_vercels_ai_sdk_sends(server, greeting):
+    def ask(**fields):
+        defaults = {"temperature": "0", "timestamp_granularities[]": "segment"}
+        return json.loads(server.post(form(greeting, **defaults | fields)).body)
+
+    reply = ask(model="gpt-4o-transcribe", response_format="json")
+    assert words(reply["text"]) == GREETING_TEXT
+    tight = {"type": "server_vad", "threshold": 0.4, "prefix_padding_ms": 0}
+    for strategy in (tight, "auto"):
+        reply = ask(response_format="verbose_json", chunking_strategy=json.dumps(strategy))
+        expected = confidence(server, greeting, chunking_strategy=strategy)
+        assert reply["segments"][0]["avg_logprob"] == expected
+
+
+@pytest.mark.parametrize("model", ["", None])
+def test_open_webui_need_not_name_a_model(server, greeting, model):
+    assert words(json.loads(server.post(form(greeting, model=model)).body)["text"]) == GREETING_TEXT

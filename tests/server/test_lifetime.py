@@ -72,10 +72,10 @@ def test_metrics_count_what_was_done(server, greeting):
 
 def test_sigterm_finishes_what_was_accepted(greeting):
     body = form(greeting)
-    with serving() as server:
+    with serving("--drain-timeout", str(PATIENCE)) as server:
         assert server.client.models.list().data  # Its connection stays open, and idle.
         upload = server.begin_upload(body, 100)
-        wait_until(lambda: server.metric("queue_length") == 1)
+        wait_until(lambda: server.metric("uploads") == 1)
         server.process.terminate()
         wait_until(lambda: server.get("/health").status == 503)
         assert error_of(server.post(body), 503)["code"] == "shutting_down"
@@ -86,7 +86,7 @@ def test_sigterm_finishes_what_was_accepted(greeting):
 
 def test_a_second_signal_stops_at_once(greeting):
     with serving() as server, contextlib.closing(server.begin_upload(form(greeting), 100)):
-        wait_until(lambda: server.metric("queue_length") == 1)
+        wait_until(lambda: server.metric("uploads") == 1)
         server.process.terminate()
         assert "1 left" in server.process.stderr.readline()
         server.process.terminate()

@@ -1,5 +1,6 @@
 """Wrong requests and limits: each gets its status at once, in the API's error shape."""
 
+import contextlib
 import itertools
 import json
 import random
@@ -20,7 +21,6 @@ def strict():
 @pytest.mark.parametrize(
     ("fields", "param", "says"),
     [
-        ({"model": None}, "model", "is required"),
         ({"model": "gpt-4o-transcribe-diarize"}, "model", "speakers"),
         ({"response_format": "diarized_json"}, "response_format", "speakers"),
         ({"known_speaker_names[]": "A"}, "known_speaker_names", "speakers"),
@@ -37,6 +37,14 @@ def strict():
         ({"timestamp_granularities[]": "letter"}, "timestamp_granularities", "segment or word"),
         ({"include[]": "logprobs", "response_format": "srt"}, "include", "json"),
         ({"chunking_strategy": "none"}, "chunking_strategy", "auto"),
+        ({"chunking_strategy": '{"type": '}, "chunking_strategy", "JSON object"),
+        (
+            {"chunking_strategy": '{"a":' + "[" * 30_000 + "]" * 30_000 + "}"},
+            "chunking_strategy",
+            "plain",
+        ),
+        ({"chunking_strategy": '{"type": "a"}'}, "chunking_strategy[type]", "server_vad"),
+        ({"chunking_strategy": '{"threshold": 2}'}, "chunking_strategy[threshold]", "0 to 1"),
         ({"chunking_strategy[threshold]": "-1"}, "chunking_strategy[threshold]", "0 to 1"),
         ({"stream": "maybe"}, "stream", "true"),
         ({"stream": "true", "response_format": "vtt"}, "stream", "needs response_format"),
@@ -157,17 +165,21 @@ def test_a_header_that_understates_the_duration(strict):
         list(events)
 
 
-def test_queue_length(strict, greeting):
+def test_queue_length(greeting, lecture):
     body = form(greeting)
-    uploads = [strict.begin_upload(body, 100) for _ in range(2)]
-    wait_until(lambda: strict.metric("queue_length") == 2)
-    reply = read_reply(strict.begin_upload(body, 0))
-    assert error_of(reply, 429)["code"] == "queue_full"
-    assert reply.headers["Retry-After"] == "1"
-    with pytest.raises(openai.RateLimitError):
-        strict.transcribe(greeting)
-    assert json.loads(strict.get("/health").body) == {"status": "ok"}
-    for upload in uploads:
-        upload.send(body[100:])
-        assert read_reply(upload).status == 200
-        assert strict.post(body).status == 200
+    with serving("--max-queue", "1", "--threads", "1") as server:
+        late, later = (server.begin_upload(body, 100) for _ in range(2))
+        wait_until(lambda: server.metric("uploads") == 2)
+        with contextlib.closing(server.send("POST", TRANSCRIPTIONS, form(lecture))):
+            wait_until(lambda: server.metric("queue_length") == 1)
+            late.send(body[100:])
+            for reply in (read_reply(late), read_reply(server.begin_upload(body, 0))):
+                assert error_of(reply, 429)["code"] == "queue_full"
+                assert reply.headers["Retry-After"] == "1"
+            with pytest.raises(openai.RateLimitError):
+                server.transcribe(greeting)
+            assert json.loads(server.get("/health").body) == {"status": "ok"}
+        wait_until(lambda: server.metric("queue_length") == 0)
+        later.send(body[100:])
+        assert read_reply(later).status == 200
+        assert server.post(body).status == 200

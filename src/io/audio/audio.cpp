@@ -114,3 +114,9 @@ std::unique_ptr<melisma::AudioSource> melisma::open_audio(std::span<const std::b
                                                           const AudioOptions& options) {
   return std::make_unique<io::FileAudio>(io::InputFile(bytes, name), warn, options);
 }
+
+std::unique_ptr<melisma::AudioSource> melisma::io::open_audio(InputFile file,
+                                                              const WarningHandler& warn,
+                                                              const AudioOptions& options) {
+  return std::make_unique<FileAudio>(std::move(file), warn, options);
+}

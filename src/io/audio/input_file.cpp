@@ -99,17 +99,11 @@ int64_t InputFile::receive() {
 }
 
 void InputFile::spill() {
-  const char* variable = std::getenv("TMPDIR");
-  const std::string folder = variable && *variable ? variable : "/tmp";
-  if (!spilled_.is_open()) {
-    std::string path = folder + "/melisma-XXXXXX";
-    spilled_ = Descriptor(::mkostemp(path.data(), O_CLOEXEC));
-    if (spilled_.is_open()) ::unlink(path.c_str());
-  }
+  if (!spilled_.is_open()) spilled_ = make_nameless_file();
   if (!spilled_.is_open() || !spilled_.write(recent_)) {
     fail(ErrorKind::audio,
-         "{}: this format cannot be read from a pipe, and a copy in {} failed: {}", name_, folder,
-         system_error_text());
+         "{}: this format cannot be read from a pipe, and a copy in {} failed: {}", name_,
+         temporary_folder(), system_error_text());
   }
   recent_.clear();
 }
@@ -129,6 +123,18 @@ void InputFile::release(int64_t offset) {
   const int64_t unneeded = offset - recent_start();
   // Waiting for half keeps the cost of moving the rest in proportion.
   if (unneeded > 0 && 2 * unneeded >= std::ssize(recent_)) recent_.erase(0, unneeded);
+}
+
+std::string temporary_folder() {
+  const char* variable = std::getenv("TMPDIR");
+  return variable && *variable ? variable : "/tmp";
+}
+
+Descriptor make_nameless_file() {
+  std::string path = temporary_folder() + "/melisma-XXXXXX";
+  Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
+  if (file.is_open()) ::unlink(path.c_str());
+  return file;
 }
 
 uint64_t read_number(std::string_view bytes, bool big_endian) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "io/descriptor.h"
+#include "melisma/audio.h"
 
 namespace melisma::io {
 
@@ -21,6 +22,9 @@ class InputFile {
   explicit InputFile(const std::filesystem::path& path);
   /// `bytes` must outlive it.
   InputFile(std::span<const std::byte> bytes, std::string name);
+  /// A regular file of `size` bytes, more than 0. Its position is neither used nor moved.
+  InputFile(Descriptor file, int64_t size, std::string name)
+      : name_(std::move(name)), descriptor_(std::move(file)), size_(size) {}
 
   /// What messages call it.
   const std::string& name() const { return name_; }
@@ -57,6 +61,15 @@ class InputFile {
   bool keeping_ = true;
   bool ended_ = false;
 };
+
+/// As melisma::open_audio.
+std::unique_ptr<AudioSource> open_audio(InputFile file, const WarningHandler& warn,
+                                        const AudioOptions& options);
+
+/// $TMPDIR, or else /tmp.
+std::string temporary_folder();
+/// A new file there, which goes when it is closed. Not open, with errno set, if that fails.
+Descriptor make_nameless_file();
 
 /// The unsigned number that up to eight bytes spell.
 uint64_t read_number(std::string_view bytes, bool big_endian);

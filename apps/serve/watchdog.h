@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <thread>
+
+namespace melisma::serve {
+
+/// Shuts down sockets whose requests make no progress. libmicrohttpd's own timeout is put off by
+/// any byte, so alone it would let a client trickle its headers for ever.
+class Watchdog {
+ public:
+  explicit Watchdog(std::chrono::seconds patience);
+  ~Watchdog();
+
+  /// The socket has the whole patience from now. It must be forgotten before it is closed.
+  void restart(int socket);
+  void forget(int socket);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void watch();
+
+  const std::chrono::seconds patience_;
+  std::mutex mutex_;
+  std::condition_variable stopped_;
+  bool is_stopping_ = false;
+  std::map<int, Clock::time_point> deadlines_;
+  std::thread watcher_;
+};
+
+}  // namespace melisma::serve
