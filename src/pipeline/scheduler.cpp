@@ -82,15 +82,20 @@ void Scheduler::remake_batch(int width) {
 }
 
 void Scheduler::succeed_batch(int width) {
-  try {
-    retiring_ =
-        std::exchange(batch_, std::make_unique<WindowBatch>(
-                                  network_, full_size_, sequences_for(full_size_, width), tally_));
-    batch_size_ = full_size_;
-    growth_delay_ = 0;
-  } catch (const OutOfMemory&) {
-    put_off_growth();
+  // A smaller one is worth having only for beams that could never run in this one.
+  const int fewest = batch_->sequences() < width ? 1 : full_size_;
+  for (int windows = full_size_; windows >= fewest && !retiring_; windows /= 2) {
+    try {
+      auto successor =
+          std::make_unique<WindowBatch>(network_, windows, sequences_for(windows, width), tally_);
+      retiring_ = std::exchange(batch_, std::move(successor));
+      batch_size_ = windows;
+    } catch (const OutOfMemory&) {
+      continue;
+    }
   }
+  if (!retiring_ || batch_size_ < full_size_) return put_off_growth();
+  growth_delay_ = 0;
 }
 
 void Scheduler::suit_batch(int width) {

@@ -34,7 +34,7 @@ class Scheduler {
   void suit_batch(int width);
   /// As large as fits, in place of an empty one.
   void remake_batch(int width);
-  /// Of the full size, beside a busy one, which retires.
+  /// Beside a busy one, which retires.
   void succeed_batch(int width);
   void put_off_growth();
 

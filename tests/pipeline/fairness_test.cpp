@@ -1,6 +1,7 @@
 // A short transcription is not held up by a long one, nor a long one halted by short ones.
 #include <gtest/gtest.h>
 
+#include "check/intercepted_cpu.h"
 #include "pipeline/scheduler.h"
 #include "pipeline/setups.h"
 
@@ -30,6 +31,16 @@ class Holder final : public Reviewer {
   std::atomic<bool> is_released = false;
 };
 
+/// Has room for beams only in a batch of one window.
+class CrampedHost final : public check::InterceptedCpu {
+ public:
+  CrampedHost()
+      : InterceptedCpu({"cramped", ""}, true,
+                       [](const calls::Call& call, Backend& cpu) { cpu.run(call); }) {}
+
+  BackendTraits traits() const override { return {.batch_bytes = 0, .is_host = true}; }
+};
+
 class Fairness : public testing::Test {
  protected:
   /// A window of a new transcription; its copies are more windows of the same.
@@ -38,7 +49,7 @@ class Fairness : public testing::Test {
     TranscribeOptions options = brief_options(Mode::batched);
     options.fold_padding = true;
     options.beam_size = beams;
-    const Tensor log_mel = Tensor::empty(cpu(), {20, network.shape.mels});
+    const Tensor log_mel = Tensor::empty(network.device, {20, network.shape.mels});
     const std::vector<float> values = synthetic_waveform(log_mel.shape().count());
     log_mel.upload(std::as_bytes(std::span(values)));
     return {.transcription = std::shared_ptr<Transcription>(
@@ -62,7 +73,7 @@ class Fairness : public testing::Test {
     return holder;
   }
 
-  const Model model_ = Model::load(random_model_path(), cpu());
+  Model model_ = Model::load(random_model_path(), cpu());
   Tally tally_;
 };
 
@@ -125,6 +136,17 @@ TEST_F(Fairness, BeamsTooWideForTheBatchDoNotWaitForItToEmpty) {
   Result next = scheduler.submit(long_one);
   holder->is_released = true;
   EXPECT_EQ(next.get().hypothesis.tokens, alone);
+}
+
+TEST_F(Fairness, BeamsThatFitOnlyASmallerBatchDoNotWaitEither) {
+  model_ = Model::load(random_model_path(), Device(std::make_shared<CrampedHost>()));
+  Scheduler scheduler(model_.network(), 4, tally_);
+  const auto holder = hold(scheduler, window());
+  holder->wait_until_held();
+  scheduler.submit(window(5)).get();
+  EXPECT_EQ(scheduler.batch_size(), 1);
+  for (int i = 0; i < 4; ++i) scheduler.submit(window()).get();
+  EXPECT_LT(holder->attempts, Holder::kMaxAttempts);
 }
 
 TEST_F(Fairness, WideBeamsLeaveRoomForANarrowWindowWhichPassesThoseThatWait) {
