@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/fail.h"
+#include "io/hub/certificates.h"
 #include "io/hub/retry.h"
 
 namespace melisma::hub {
@@ -89,6 +90,8 @@ HttpClient::HttpClient(Settings settings, const HubOptions& options)
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+  if (settings_.ca_file.empty())
+    settings_.ca_file = other_certificates(curl_version_info(CURLVERSION_NOW)->cainfo);
   if (!settings_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings_.ca_file.c_str());
 }
 
