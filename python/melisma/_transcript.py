@@ -7,7 +7,7 @@ that joining words or segments gives the whole.
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
 from ._errors import warn
@@ -60,6 +60,8 @@ class Segment:
         track: From 0, if several of a file's tracks were read.
         channel: From 0, if channels were heard apart. Segments are in the order of their starts,
             and only those of different tracks or channels may overlap.
+        original: The `text`, `start` and `end` that it was made with. Where those have changed
+            since, subtitles fit the words to them.
     """
 
     start: float
@@ -76,6 +78,10 @@ class Segment:
     language: str = field(default="", repr=False)
     track: int | None = field(default=None, repr=False)
     channel: int | None = field(default=None, repr=False)
+    original: tuple[str, float, float] | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self.original = self.original or (self.text, self.start, self.end)
 
 
 @dataclass(slots=True)
@@ -117,9 +123,13 @@ class Transcript:
         self._document(format or extension, layout).write(path)
 
     def _document(self, format: str, layout: Layout) -> Document:
+        from ._edits import with_fitting_words
         from ._native import Document
 
-        document = Document(self, format, layout)
+        document = Document(self, format, layout)  # This checks the types of the fields.
+        if self.has_words and format in ("srt", "vtt"):
+            segments = [with_fitting_words(segment) for segment in self.segments]
+            document = Document(replace(self, segments=segments), format, layout)
         for name, value in layout.items():
             if name not in Layout.__annotations__:
                 raise TypeError(f"unknown option {name!r}: see help(melisma.Layout)")
