@@ -38,8 +38,10 @@ struct Encoded {
   }
 
   std::unique_ptr<AudioSource> open(Channel& channel, const AudioOptions& options) const {
-    return bytes ? open_audio(*bytes, name.string(), channel.warning_handler(), options)
-                 : open_audio(name, channel.warning_handler(), options);
+    if (bytes) return open_audio(*bytes, name.string(), channel.warning_handler(), options);
+    std::error_code ignored;
+    channel.reads_pipe = name == "-" || fs::is_other(name, ignored);
+    return open_audio(name, channel.warning_handler(), options);
   }
 };
 

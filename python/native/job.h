@@ -8,7 +8,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <thread>
 
 #include "bindings.h"
 
@@ -26,14 +25,19 @@ class Channel : public std::enable_shared_from_this<Channel> {
   WarningHandler warning_handler();
 
   std::atomic<bool> cancelled = false;
+  /// The reader waits on a pipe for as long as its writer likes, cancelled or not.
+  std::atomic<bool> reads_pipe = false;
 
  private:
   friend class Job;
 
+  /// Returns whether the work has ended, which it waits a moment for.
+  bool finishes_soon();
+
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::pair<const char*, Deferred>> messages_;
-  bool finished_ = false;
+  std::atomic<bool> finished_ = false;
 };
 
 class Job {
@@ -41,6 +45,7 @@ class Job {
   /// `borrowed` owns memory that `work` reads, and is held until the work has ended.
   explicit Job(std::function<Deferred(Channel&)> work, nb::object borrowed = {});
   Job(const Job&) = delete;
+  /// Cancels the work. A thread that is slow to stop is joined later, at the latest at exit.
   ~Job();
 
   /// Waits for the next (kind, value). The last is of the kind "result", unless the work threw,
@@ -48,10 +53,16 @@ class Job {
   nb::tuple next();
   void cancel() { channel_->cancelled = true; }
 
+  /// Cancels every job and waits for it, so that none runs while the libraries shut down. For when
+  /// Python has ended, which leaves the jobs of its daemon threads as they are. One that is
+  /// asleep on a pipe is not waited for.
+  static void join_all();
+
  private:
+  static void join_finished();
+
   std::shared_ptr<Channel> channel_ = std::make_shared<Channel>();
   nb::object borrowed_;
-  std::thread thread_;
 };
 
 }  // namespace melisma::python

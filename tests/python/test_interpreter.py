@@ -82,6 +82,44 @@ def test_exit_is_clean_with_work_under_way():
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+@pytest.mark.parametrize(
+    "leave",
+    [
+        "threading.Thread(target=download, daemon=True).start(); hub.accept()[0].detach()",
+        "threading.Thread(target=interrupt).start(); download()",
+    ],
+)
+def test_no_job_outlives_python(tmp_path, leave):
+    """Each leaves a download that waits for a silent server, and so is slow to stop."""
+    result = run(
+        f"""
+        import contextlib, ctypes, os, signal, socket, threading
+        hub = socket.create_server(("127.0.0.1", 0))
+        os.environ.update(HF_ENDPOINT=f"http://127.0.0.1:{{hub.getsockname()[1]}}", no_proxy="*")
+        os.environ.update(HF_HUB_OFFLINE="0", HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
+        import melisma
+
+        def download():
+            with contextlib.suppress(KeyboardInterrupt):
+                melisma._model.fetch("tiny", {str(tmp_path)!r}, False)
+
+        def interrupt():
+            hub.accept()[0].detach()
+            os.kill(os.getpid(), signal.SIGINT)
+
+        libc = ctypes.CDLL(None)
+        libc.strdup.restype = ctypes.c_void_p
+        count = ctypes.c_void_p(libc.strdup(b"ls /proc/%d/task | wc -l" % os.getpid()))
+        libc.__cxa_atexit(libc.system, count, None)
+        """,
+        leave,
+    )
+    python_threads = 1 + leave.count("daemon")  # A daemon may be parked, or may have ended.
+    assert result.returncode == 0, result.stderr
+    assert 1 <= int(result.stdout) <= python_threads
+
+
 def test_a_forked_child_is_told_and_does_not_hang():
     result = run(
         LOAD,
