@@ -22,7 +22,9 @@ MAX_PEAK = 16
 MIN_RATE, MAX_RATE = 1000, 4_000_000
 
 
-def prepare_array(audio: Any, sample_rate: int, options: Options | None) -> Encoded | Samples:
+def prepare_array(
+    audio: Any, sample_rate: int, options: Options | None, borrow: bool
+) -> Encoded | Samples:
     """Returns mono at 16 kHz as it is. Anything else is heard as a file of it would be."""
     if not isinstance(sample_rate, numbers.Real):
         raise TypeError(f"sample_rate: expected a number, got {sample_rate!r}")
@@ -30,14 +32,16 @@ def prepare_array(audio: Any, sample_rate: int, options: Options | None) -> Enco
         raise ValueError(
             f"sample_rate: expected whole hertz from {MIN_RATE} to {MAX_RATE}, got {sample_rate}"
         )
-    frames = _to_float(_to_frames(_to_numpy(audio)))
+    given = _to_numpy(audio)
+    frames = _to_float(_to_frames(given))
     peak = _checked_peak(frames)
     if options and options.chooses_track:
         raise ValueError(f"{NAME}: has no tracks; audio_track is for files")
     if options and options.chooses_channels and frames.shape[1] == 1:
         warn(f"channels has no effect: {NAME} has only one")
     if frames.shape[1] == 1 and sample_rate == SAMPLE_RATE:
-        return np.require(frames[:, 0], requirements="CA")
+        samples: Samples = np.require(frames[:, 0], requirements="CA")
+        return samples.copy() if not borrow and np.may_share_memory(samples, given) else samples
     # The resampler clips at 1.
     return Encoded(NAME, _to_wav(frames / peak if peak > 1 else frames, int(sample_rate)))
 

@@ -42,14 +42,23 @@ class Encoded(NamedTuple):
 
 
 def prepare(
-    audio: Audio, sample_rate: int | None = None, options: Options | None = None
+    audio: Audio,
+    sample_rate: int | None = None,
+    options: Options | None = None,
+    *,
+    borrow: bool = False,
 ) -> Encoded | Samples:
-    """Returns a file, or mono samples at 16 kHz. An array is checked against the options."""
+    """Returns a file, or mono samples at 16 kHz. An array is checked against the options.
+
+    Only with `borrow` may the result share the caller's memory. That is for a call which is done
+    with it before any of the caller's code runs again.
+    """
     encoded = _as_encoded(audio)
     if encoded is None:
         from ._arrays import prepare_array
 
-        return prepare_array(audio, SAMPLE_RATE if sample_rate is None else sample_rate, options)
+        rate = SAMPLE_RATE if sample_rate is None else sample_rate
+        return prepare_array(audio, rate, options, borrow)
     if sample_rate is not None:
         raise TypeError(f"{encoded.name}: sample_rate is for arrays; a file states its own rate")
     return encoded

@@ -138,7 +138,8 @@ class Model:
                 part-way through a file is a warning instead, and the rest is transcribed.
             TypeError, ValueError: An option is unknown or wrong.
         """
-        job = start(self._engine, audio, sample_rate, self._engine.options(options))
+        checked = self._engine.options(options)
+        job = start(self._engine, audio, sample_rate, checked, borrow=on_segment is None)
         transcript: Transcript = _jobs.result(job, segment=on_segment)
         return transcript
 
@@ -232,9 +233,14 @@ class Model:
 
 
 def start(
-    engine: _native.Engine, audio: Audio, sample_rate: int | None, options: _native.Options
+    engine: _native.Engine,
+    audio: Audio,
+    sample_rate: int | None,
+    options: _native.Options,
+    *,
+    borrow: bool = False,
 ) -> _native.Job:
-    source = prepare(audio, sample_rate, options)
+    source = prepare(audio, sample_rate, options, borrow=borrow)
     if isinstance(source, Encoded):
         return engine.transcribe_file(source.name, source.content, options)
     return engine.transcribe_samples(source, options)

@@ -25,7 +25,7 @@ class Options(TypedDict, total=False):
 
         initial_prompt: Text taken to come before the audio.
         carry_initial_prompt: Give it to every window, as batched mode always does [False].
-        hotwords: Names and terms given to every window.
+        hotwords: Names and terms given to every window, as text or as a list.
         prefix: Text taken to begin the audio.
         condition_on_previous_text: Prompt with the text so far [on in sequential mode].
 
@@ -72,7 +72,7 @@ class Options(TypedDict, total=False):
 
     initial_prompt: str | None
     carry_initial_prompt: bool
-    hotwords: str | None
+    hotwords: str | Sequence[str] | None
     prefix: str | None
     condition_on_previous_text: bool | None
 

@@ -97,7 +97,9 @@ void read_speech(Reader& reader, TranscribeOptions& options) {
 
   reader.read("initial_prompt", options.initial_prompt);
   reader.read("carry_initial_prompt", options.carry_initial_prompt);
-  reader.read("hotwords", options.hotwords);
+  std::vector<std::string> hotwords;
+  reader.read_list("hotwords", hotwords, "text, a list of texts or None");
+  options.hotwords = fmt::to_string(fmt::join(hotwords, ", "));
   reader.read("prefix", options.prefix);
   reader.read("condition_on_previous_text", options.condition_on_previous_text);
   reader.read("fold_padding", options.fold_padding);

@@ -136,6 +136,31 @@ def test_many_keep_their_order_and_their_own_failures(model, greeted, greeting_w
         model.transcribe_many(str(greeting_wav))
 
 
+def test_an_array_may_be_refilled_once_the_caller_has_it_back(model, greeting_samples):
+    # Far enough in that the engine cannot have read it by then.
+    original = np.concatenate([np.zeros(120 * 16_000, np.float32), greeting_samples])
+    buffer = original.copy()
+
+    def refilled():
+        yield buffer
+        buffer[-28_000:] = 0
+        yield buffer
+
+    assert [words(each.text) for each in model.transcribe_many(refilled())] == [GREETING_TEXT, ""]
+    buffer[:] = original
+    segments = model.stream(buffer)
+    buffer[-28_000:] = 0
+    assert [words(segment.text) for segment in segments] == [GREETING_TEXT]
+
+
+def test_hotwords_may_be_a_list(model, greeting_wav):
+    listed, joined, first = (
+        model.transcribe(greeting_wav, mode="sequential", language="en", hotwords=hotwords)
+        for hotwords in (["Hullo", "Wellcome Trust"], "Hullo, Wellcome Trust", "Hullo")
+    )
+    assert listed == joined != first
+
+
 def test_many_reads_only_so_far_ahead(model):
     audios = iter([np.zeros(160)] * 100)
     next(model.transcribe_many(audios))
