@@ -178,11 +178,15 @@ Job* find_speech(const nb::object& array, const nb::dict& given) {
   });
 }
 
-std::vector<std::string> languages_of(const Engine& engine) {
-  const SpecialTokens& special = engine.model().network().tokenizer.special();
-  std::vector<std::string> codes(special.multilingual ? special.language_count : 1);
+std::vector<std::string> first_language_codes(size_t count) {
+  std::vector<std::string> codes(count);
   for (size_t i = 0; i < codes.size(); ++i) codes[i] = kLanguages.at(i).code;
   return codes;
+}
+
+std::vector<std::string> languages_of(const Engine& engine) {
+  const SpecialTokens& special = engine.model().network().tokenizer.special();
+  return first_language_codes(special.multilingual ? special.language_count : 1);
 }
 
 }  // namespace
@@ -226,6 +230,7 @@ void bind_engine(nb::module_& module) {
   module.def("fetch", fetch, "name"_a, "cache_dir"_a.none(), "offline"_a);
   module.def("load", load, "path"_a, "device"_a, "precision"_a.none(), "batch_size"_a);
   module.def("model_names", hub::list_short_names);
+  module.def("language_codes", [] { return first_language_codes(kLanguages.size()); });
   module.def("language_code", [](const std::string& name) -> std::optional<std::string> {
     const std::optional<int> index = find_language(name);
     return index ? std::optional(std::string(kLanguages.at(*index).code)) : std::nullopt;
@@ -238,12 +243,12 @@ void bind_engine(nb::module_& module) {
       "name"_a, "content"_a.none());
   module.def(
       "read_blocks",
-      [](const fs::path& name, const std::optional<nb::bytes>& content, bool exact) {
+      [](const fs::path& name, const std::optional<nb::bytes>& content, bool exact, bool split) {
         return start_on(
-            name, content, {},
+            name, content, {.channels = split ? Channels::split : Channels::automatic},
             std::bind_front(read_blocks, exact ? Fidelity::exact : Fidelity::reference));
       },
-      "name"_a, "content"_a.none(), "exact"_a);
+      "name"_a, "content"_a.none(), "exact"_a, "split"_a);
   module.def("find_speech", find_speech);
 }
 

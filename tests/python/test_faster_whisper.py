@@ -1,15 +1,17 @@
 import dataclasses
+import inspect
 import json
 
 import numpy as np
 import pytest
-from program import GREETING_TEXT, HELLO, words
+from program import GREETING_TEXT, HELLO, ffmpeg, words
 
 import melisma
 from melisma.faster_whisper import (
     BatchedInferencePipeline,
     WhisperModel,
     available_models,
+    decode_audio,
     download_model,
     format_timestamp,
 )
@@ -58,6 +60,7 @@ def test_a_plain_script(either, greeting_wav):
     [segment] = segments
     assert (segment.id, segment.words, words(segment.text)) == (1, None, GREETING_TEXT)
     json.dumps([dataclasses.asdict(info), segment._asdict()])
+    assert list(segment._asdict())[-2:] == ["words", "temperature"]  # And none of ours.
 
 
 def test_times_count_the_silence_that_was_left_out(either, paused):
@@ -124,6 +127,8 @@ def test_each_option_is_passed_on(whisper, monkeypatch):
         "beam_size": 3,
         "best_of": 2,
         "patience": 2,
+        "repetition_penalty": 1.2,
+        "no_repeat_ngram_size": 3,
         "temperature": [0, 0.5],
         "compression_ratio_threshold": 2,
         "no_speech_threshold": None,
@@ -154,8 +159,6 @@ def test_each_option_is_passed_on(whisper, monkeypatch):
 
 
 LACKING = {
-    "repetition_penalty": 1.2,
-    "no_repeat_ngram_size": 3,
     "length_penalty": 0.5,
     "prompt_reset_on_temperature": 0.1,
     "chunk_length": 10,
@@ -170,7 +173,7 @@ def test_what_is_lacking_raises(either, name):
 
 
 def test_defaults_may_be_spelled_out_and_unknown_names_may_not(either):
-    either.transcribe([], repetition_penalty=1.0, chunk_length=30, multilingual=False, **QUICK)
+    either.transcribe([], repetition_penalty=1.0, chunk_length=30, vad_parameters={}, **QUICK)
     with pytest.raises(TypeError, match="'logprob_threshold'"):
         either.transcribe([], logprob_threshold=-1)
     with pytest.raises(TypeError, match="'min_silence'"):
@@ -235,6 +238,42 @@ def test_voice_detection_settings(hello_samples):
     assert lengths(min_silence_duration_ms=300, speech_pad_ms=0, neg_threshold=0.001) != sentences
     assert max(lengths(max_speech_duration_s=3)) <= 3
     assert lengths(min_speech_duration_ms=20_000) == []
+
+
+def test_the_array_may_be_reused_before_the_segments_are_read(either, greeting_samples):
+    buffer = greeting_samples.copy()
+    unread, _ = either.transcribe(buffer, **QUICK)
+    buffer[:] = 0
+    assert text_of(unread) == GREETING_TEXT
+
+
+def test_the_signature_lists_each_keyword_with_the_default_in_effect(either):
+    parameters = inspect.signature(either.transcribe).parameters
+    defaults = {name: parameters[name].default for name in Keywords.__annotations__}
+    assert either.transcribe([], "en", **defaults)[1] == either.transcribe([], "en")[1]
+
+
+def test_what_other_programs_read(whisper):
+    codes = melisma.faster_whisper.tokenizer._LANGUAGE_CODES
+    assert set(codes) == {*whisper.supported_languages, "yue"}
+    features = whisper.feature_extractor
+    assert (features.sampling_rate, features.time_per_frame) == (16_000, 0.01)
+    assert (features.n_samples, features.nb_max_frames) == (480_000, 3000)
+
+
+@pytest.mark.parametrize("right", ["c0", "0.25*c0", "-1*c0", "0*c0"])
+def test_split_stereo_gives_each_channel_as_it_is(right):
+    file = ffmpeg("-i", HELLO, "-af", f"pan=stereo|c0=c0|c1={right}", "-f", "wav", "-")
+    pcm = np.frombuffer(file[file.index(b"data") + 8 :], np.int16).reshape(-1, 2)
+    np.testing.assert_array_equal(decode_audio(file, split_stereo=True), pcm.T / 32768)
+
+
+def test_split_stereo_with_another_number_of_channels(hello_samples):
+    for mono in (HELLO, hello_samples):
+        np.testing.assert_array_equal(decode_audio(mono, split_stereo=True), [hello_samples] * 2)
+    film = ffmpeg("-i", HELLO, "-af", "pan=3.0|c0=c0|c1=c0|c2=c0", "-f", "wav", "-")
+    with pytest.raises(NotImplementedError, match="^split_stereo: .* more than two channels"):
+        decode_audio(film, split_stereo=True)
 
 
 def test_helpers(whisper, greeting_wav, capsys):

@@ -12,7 +12,7 @@ import pytest
 from program import GREETING_TEXT, words
 
 import melisma
-from melisma.faster_whisper import BatchedInferencePipeline, WhisperModel
+from melisma.faster_whisper import BatchedInferencePipeline, WhisperModel, decode_audio
 from melisma.faster_whisper._recording import Block, Recording
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -112,8 +112,30 @@ def test_the_pipeline_follows_the_language_only_if_multilingual(whisper):
 
     assert languages() == {"en"}
     assert languages(multilingual=True) == {"en", "es"}
-    with pytest.raises(NotImplementedError, match="^multilingual: "):
-        whisper.transcribe([], multilingual=True)
+
+
+@pytest.mark.parametrize("clips", ["0", "0.004,1.75,30.006"])
+def test_the_loop_detects_each_window_if_multilingual(whisper, greeting_samples, clips):
+    audio = np.zeros(30 * 16_000, np.float32)
+    audio[: len(greeting_samples)] = greeting_samples
+    audio = np.concatenate([audio, decode_audio(made_audio.two_languages())[22 * 16_000 :]])
+    options = {"beam_size": 1, "temperature": 0, "without_timestamps": True}
+    first, second = whisper.transcribe(audio, multilingual=True, clip_timestamps=clips, **options)[
+        0
+    ]
+    assert (first.language, words(first.text)) == ("en", GREETING_TEXT)
+    [spanish] = whisper.transcribe(audio, "es", clip_timestamps=[second.start], **options)[0]
+    assert second.language == "es"
+    assert second == dataclasses.replace(spanish, id=2) and round(second.start) == 30
+
+
+def test_the_multilingual_loop_keeps_a_call_in_order(whisper):
+    plain, multilingual = (
+        list(whisper.transcribe(made_audio.call(), beam_size=1, multilingual=switch)[0])
+        for switch in (False, True)
+    )
+    assert multilingual == plain
+    assert [each.channel for each in multilingual] == [each.channel for each in plain]
 
 
 @pytest.mark.parametrize("language", ["auto", "en-GB"])

@@ -3,6 +3,7 @@
 An option that melisma lacks raises NotImplementedError, and one that has no effect in a call warns.
 """
 
+from . import tokenizer as tokenizer
 from .audio import decode_audio
 from .transcribe import BatchedInferencePipeline, WhisperModel
 from .utils import available_models, download_model, format_timestamp

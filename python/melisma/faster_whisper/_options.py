@@ -1,7 +1,8 @@
 """faster-whisper's options, and their translation into melisma's."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict, cast
 
 from .._errors import warn
@@ -42,7 +43,7 @@ class Keywords(TypedDict, total=False):
     chunk_length: int | None
     clip_timestamps: Clips
     hallucination_silence_threshold: float | None
-    hotwords: str | None
+    hotwords: str | Sequence[str] | None
     language_detection_threshold: float | None
     language_detection_segments: int
 
@@ -76,19 +77,14 @@ class TranscriptionOptions:
     max_new_tokens: int | None = None
     clip_timestamps: Clips = "0"
     hallucination_silence_threshold: float | None = None
-    hotwords: str | None = None
+    hotwords: str | Sequence[str] | None = None
 
 
-_LACKING = (
-    "length_penalty",
-    "repetition_penalty",
-    "no_repeat_ngram_size",
-    "prompt_reset_on_temperature",
-)
+_LACKING = ("length_penalty", "prompt_reset_on_temperature")
 _SAME_IN_MELISMA = (
     "beam_size best_of patience no_speech_threshold compression_ratio_threshold initial_prompt "
     "prefix hotwords suppress_tokens max_initial_timestamp prepend_punctuations "
-    "append_punctuations hallucination_silence_threshold"
+    "append_punctuations hallucination_silence_threshold repetition_penalty no_repeat_ngram_size"
 ).split()
 _SWITCHES = (
     "condition_on_previous_text",
@@ -104,6 +100,29 @@ _NEEDS_THE_LOOP = {
 }
 
 
+_BATCHED_DEFAULTS = {"without_timestamps": True, "clip_timestamps": None}
+
+
+def spell_out_keywords(transcribe: Callable[..., object], batched: bool) -> None:
+    """Lists `Keywords` in the signature, by which stable-ts chooses the options to pass on."""
+    defaults = dataclasses.asdict(TranscriptionOptions()) | {
+        "temperature": TranscriptionOptions.temperatures,
+        "vad_filter": batched,
+        "language_detection_threshold": 0.5,
+        "language_detection_segments": 1,
+        **(_BATCHED_DEFAULTS | _NEEDS_THE_LOOP if batched else {}),
+    }
+    signature = inspect.signature(transcribe)
+    *parameters, _ = signature.parameters.values()
+    parameters += [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name), annotation=kind
+        )
+        for name, kind in Keywords.__annotations__.items()
+    ]
+    vars(transcribe)["__signature__"] = signature.replace(parameters=parameters)
+
+
 def read_options(given: Keywords, beam_size: int, batched: bool) -> TranscriptionOptions:
     """Refuses what melisma lacks, and warns of what will have no effect."""
     for name in given.keys() - Keywords.__annotations__.keys():
@@ -114,7 +133,7 @@ def read_options(given: Keywords, beam_size: int, batched: bool) -> Transcriptio
         for name, neutral in _NEEDS_THE_LOOP.items():
             if chosen.get(name, neutral) != neutral:
                 warn(f"{name} has no effect in BatchedInferencePipeline; WhisperModel has it")
-        chosen = {"without_timestamps": True, "clip_timestamps": None} | chosen | _NEEDS_THE_LOOP
+        chosen = _BATCHED_DEFAULTS | chosen | _NEEDS_THE_LOOP
     options = TranscriptionOptions(beam_size=beam_size, **chosen)
 
     temperature: Any = given.get("temperature", options.temperatures)
@@ -125,8 +144,6 @@ def read_options(given: Keywords, beam_size: int, batched: bool) -> Transcriptio
             name: (getattr(options, name), getattr(TranscriptionOptions, name)) for name in _LACKING
         },
     )
-    if options.multilingual and not batched:
-        raise NotImplementedError("multilingual: only BatchedInferencePipeline has it")
     if not isinstance(options.initial_prompt, str | None):
         raise NotImplementedError("initial_prompt: melisma takes text, not token ids")
     if options.hallucination_silence_threshold is not None and not options.word_timestamps:

@@ -46,8 +46,16 @@ class Recording:
         source = prepare(audio)
         if not isinstance(source, Encoded):
             return Recording([Block(None, 0, source)])
-        blocks = _jobs.result(_native.read_blocks(source.name, source.content, exact))
+        blocks = _jobs.result(_native.read_blocks(source.name, source.content, exact, False))
         return Recording(itertools.starmap(Block, blocks))
+
+    def channels(self) -> list["Recording"]:
+        """Returns the mix and each channel that was heard apart, as recordings of this length."""
+        heard = dict.fromkeys(block.channel for block in self.blocks if len(block.samples))
+        return [
+            Recording([*(b for b in self.blocks if b.channel == channel), _end_mark(self.length)])
+            for channel in heard
+        ]
 
     def joined(self, regions: list[Region]) -> "Recording":
         """Returns the regions, which are in order, end to end. No sample is copied."""

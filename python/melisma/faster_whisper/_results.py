@@ -31,7 +31,8 @@ class Word:
 class Segment:
     """A stretch of text. `id` counts from 1, and `words` is None unless they were asked for.
 
-    `language` and `channel`, which faster-whisper lacks, are those of `melisma.Segment`.
+    `language` and `channel`, which faster-whisper lacks, are those of `melisma.Segment`. They are
+    not fields, since programs pass a segment's fields on to classes of their own.
     """
 
     id: int
@@ -45,8 +46,10 @@ class Segment:
     no_speech_prob: float
     words: list[Word] | None
     temperature: float | None
-    language: str = ""
-    channel: int | None = None
+
+    def __post_init__(self) -> None:
+        self.language = ""
+        self.channel: int | None = None
 
     def _asdict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -69,7 +72,7 @@ def numbered(segments: Iterable[_transcript.Segment], with_words: bool) -> Itera
     """Converts the segments that have text."""
     for number, segment in enumerate((each for each in segments if each.text.strip()), 1):
         words = [Word(word.start, word.end, word.text, word.probability) for word in segment.words]
-        yield Segment(
+        converted = Segment(
             id=number,
             seek=segment.seek,
             start=segment.start,
@@ -81,9 +84,9 @@ def numbered(segments: Iterable[_transcript.Segment], with_words: bool) -> Itera
             no_speech_prob=segment.no_speech_prob,
             words=words if with_words else None,
             temperature=segment.temperature,
-            language=segment.language,
-            channel=segment.channel,
         )
+        converted.language, converted.channel = segment.language, segment.channel
+        yield converted
 
 
 def one_per_window(segments: Iterable[_transcript.Segment]) -> Iterator[_transcript.Segment]:

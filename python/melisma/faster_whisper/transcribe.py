@@ -1,6 +1,7 @@
 """The two ways to transcribe."""
 
 import collections
+import functools
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Unpack, cast
@@ -10,9 +11,17 @@ from .._audio import SAMPLE_RATE, Audio
 from .._errors import warn
 from .._model import Model, StrPath
 from .._options import Options
-from ._options import Keywords, TranscriptionOptions, engine_options, read_options
+from ._multilingual import follow_language
+from ._options import (
+    Keywords,
+    TranscriptionOptions,
+    engine_options,
+    read_options,
+    spell_out_keywords,
+)
 from ._recording import Recording
 from ._results import Segment, TranscriptionInfo, Word, numbered, one_per_window, restored
+from .feature_extractor import FeatureExtractor
 from .utils import download_model, refuse_changed
 from .vad import Timeline, VadOptions, as_vad_options, engine_vad_options
 
@@ -26,8 +35,8 @@ __all__ = [
     "Word",
 ]
 
-_WINDOW_SECONDS = 30
-_WINDOW_SAMPLES = _WINDOW_SECONDS * SAMPLE_RATE
+_WINDOW_SECONDS = FeatureExtractor.chunk_length
+_WINDOW_SAMPLES = FeatureExtractor.n_samples
 _PRECISIONS: dict[str, Literal["auto", "f32", "f16", "int8"]] = {
     "default": "auto",
     "auto": "auto",
@@ -85,6 +94,7 @@ class WhisperModel:
             model_size_or_path, None, local_files_only, download_root, revision, use_auth_token
         )
         self.logger = logging.getLogger("faster_whisper")
+        self.feature_extractor = FeatureExtractor()
         self._engine = Model(
             path,
             named,
@@ -143,7 +153,7 @@ class WhisperModel:
         speech = Recording.read(audio, exact=False)
         if vad_filter:
             speech = speech.joined(speech.find_speech(as_vad_options(vad_parameters)))
-        elif vad_parameters is not None:
+        elif vad_parameters:
             warn("vad_parameters has no effect without vad_filter")
         return self._detect(speech, 0, language_detection_segments, language_detection_threshold)
 
@@ -213,6 +223,10 @@ class BatchedInferencePipeline:
         return numbered(segments, options.word_timestamps), info
 
 
+spell_out_keywords(WhisperModel.transcribe, batched=False)
+spell_out_keywords(BatchedInferencePipeline.transcribe, batched=True)
+
+
 def _device_name(device: str, index: int | Sequence[int]) -> str:
     indices = list(index) if isinstance(index, Sequence) else [index]
     if len(indices) != 1:
@@ -260,12 +274,12 @@ class _Call:
         """The settings if voice detection is to run, which it does by default if there are some."""
         parameters = keywords.get("vad_parameters")
         if self.options["clip_timestamps"]:
-            if keywords.get("vad_filter") or parameters is not None:
+            if keywords.get("vad_filter") or parameters:
                 warn("vad_filter and vad_parameters have no effect with clip_timestamps")
             return None
         if keywords.get("vad_filter", default):
             return default if default and parameters is None else as_vad_options(parameters)
-        if parameters is not None:
+        if parameters:
             warn("vad_parameters has no effect without vad_filter")
         return None
 
@@ -290,10 +304,17 @@ class _Call:
         return TranscriptionInfo(language, probability, *durations, ranking, self._given, vad)
 
     def segments(self, recording: Recording, log_progress: bool) -> Iterator[_transcript.Segment]:
-        line = _jobs.ProgressLine()
-        job = self._engine.transcribe_blocks(recording.blocks, self._engine.options(self.options))
+        decode = functools.partial(self._decode, _jobs.ProgressLine() if log_progress else None)
+        if self._given.multilingual and self.options["mode"] == "sequential":
+            return follow_language(self._engine, decode, recording, self.options)
+        return decode(recording, self.options)
+
+    def _decode(
+        self, line: _jobs.ProgressLine | None, recording: Recording, options: Options
+    ) -> Iterator[_transcript.Segment]:
+        job = self._engine.transcribe_blocks(recording.blocks, self._engine.options(options))
         for kind, value in _jobs.messages(job):
             if kind == "segment":
                 yield value
-            elif kind == "progress" and log_progress:
+            elif kind == "progress" and line:
                 line.show("transcribing", value, recording.duration)

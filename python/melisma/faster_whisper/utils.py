@@ -1,18 +1,9 @@
-"""Models by faster-whisper's names, and its small helpers."""
+"""Downloading models, and faster-whisper's small helpers."""
 
 import os
-import re
 
 from .. import _native
 from .._model import StrPath, fetch
-
-# Well-known conversions to CTranslate2's format, which melisma does not read.
-_CONVERSIONS = (
-    r"Systran/faster-(distil-)?whisper-(.+)",
-    r"guillaumekln/faster-whisper-(.+)",
-    r"(?:mobiuslabsgmbh|deepdml)/faster-whisper-(large-v3-turbo)(?:-ct2)?",
-    r"distil-whisper/(distil-.+)-ct2",
-)
 
 
 def refuse_changed(**options: tuple[object, object]) -> None:
@@ -20,20 +11,6 @@ def refuse_changed(**options: tuple[object, object]) -> None:
     for name, (given, only) in options.items():
         if given != only:
             raise NotImplementedError(f"{name}: melisma supports only {only!r}, got {given!r}")
-
-
-def original_of(model: StrPath) -> str:
-    """Returns the name of the model that a conversion was made from; any other as it is."""
-    name = os.fspath(model)
-    for pattern in _CONVERSIONS:
-        if (match := re.fullmatch(pattern, name)) and not os.path.exists(name):
-            return "".join(match.groups(""))
-    if os.path.isfile(os.path.join(name, "model.bin")):
-        raise NotImplementedError(
-            f"{name}: melisma does not read CTranslate2's format; give the model that it was "
-            "converted from"
-        )
-    return name
 
 
 def available_models() -> list[str]:
@@ -53,7 +30,12 @@ def download_model(
     refuse_changed(output_dir=(output_dir, None), revision=(revision or "main", "main"))
     if use_auth_token not in (None, True):  # Both mean the token that the user has saved.
         raise NotImplementedError("use_auth_token: melisma reads the token from HF_TOKEN")
-    return str(fetch(original_of(size_or_id), cache_dir, bool(local_files_only)))
+    if os.path.isfile(os.path.join(size_or_id, "model.bin")):
+        raise NotImplementedError(
+            f"{size_or_id}: melisma does not read CTranslate2's format; give the model that it was "
+            "converted from"
+        )
+    return str(fetch(size_or_id, cache_dir, bool(local_files_only)))
 
 
 def format_timestamp(
