@@ -124,8 +124,8 @@ Job* fetch(const fs::path& name, const std::optional<fs::path>& cache_dir, bool 
     const auto report = [&](const std::string& file, int64_t done, int64_t total) {
       channel.send("download", [=] { return nb::make_tuple(file, done, total); });
     };
-    return deferred(
-        fetch_model(name.string(), {report, &channel.cancelled, cache_dir.value_or(""), offline}));
+    return deferred(fetch_model(name.string(), {report, &channel.cancelled, cache_dir.value_or(""),
+                                                offline, channel.warning_handler()}));
   });
 }
 
