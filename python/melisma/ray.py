@@ -1,17 +1,16 @@
 """Transcribing many files on a Ray cluster. Needs `pip install 'melisma[ray]'`.
 
 >>> import melisma.ray
->>> rows = melisma.ray.transcribe("recordings", "small", num_cpus=4, language="en")
+>>> rows = melisma.ray.transcribe("recordings", "small", language="en")
 >>> rows.write_parquet("transcripts")
 """
 
 import functools
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, Unpack
 
-import pyarrow as pa
 import ray
 from ray.data import ActorPoolStrategy, Dataset
 
@@ -33,6 +32,7 @@ def transcribe(
     actors: int | None = None,
     num_cpus: int | None = None,
     num_gpus: float = 0,
+    spare_cpu: bool = True,
     files_per_batch: int = 32,
     device: str | None = None,
     precision: Literal["auto", "f32", "f16", "int8"] = "auto",
@@ -54,6 +54,8 @@ def transcribe(
         num_cpus: Cores reserved for each actor, and its number of threads. The default is 4, or all
             of the largest node's if it has fewer.
         num_gpus: GPUs reserved for each actor; it may be a fraction.
+        spare_cpu: If the actors would take every core, they reserve a little less, so that Ray's
+            tasks that read and write have one to run on.
         files_per_batch: The most files that an actor is handed at once, and batches together.
         device: The default is "cuda" if `num_gpus` is given, and otherwise "cpu".
         model, precision, batch_size, model_dir, offline: See `melisma.Model`.
@@ -93,18 +95,17 @@ def transcribe(
         batch_format="pyarrow",
         # A batch takes seconds or more, so one that queued behind another would only wait.
         compute=ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1),
-        num_cpus=num_cpus,
+        num_cpus=cluster.cores_to_reserve(num_cpus, num_gpus, actors) if spare_cpu else num_cpus,
         num_gpus=num_gpus or None,
     )
 
 
 def _dataset_of(paths: list[str], files_per_batch: int) -> Dataset:
     """A block for each batch, since a block is what Ray hands out, and redoes after a crash."""
+    names: Sequence[str | bytes] = paths
     try:
-        column = pa.array(paths, pa.string())
+        "".join(paths).encode()
     except UnicodeEncodeError:  # A file's name need not be UTF-8, which Arrow's strings must be.
-        column = pa.array(map(os.fsencode, paths), pa.binary())
-    starts = range(0, max(1, len(paths)), files_per_batch)
-    return ray.data.from_blocks(
-        [pa.table({"path": column[start : start + files_per_batch]}) for start in starts]
-    )
+        names = [os.fsencode(path) for path in paths]
+    blocks = max(1, math.ceil(len(paths) / files_per_batch))
+    return ray.data.from_items([{"path": name} for name in names], override_num_blocks=blocks)

@@ -158,6 +158,50 @@ def test_the_local_ray_stays_on_loopback(greeting):
     assert "53" not in dict(found), "a name was looked up"
 
 
+def test_the_manuals_example_finishes_on_two_cores(greeting):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/ray.md").read_text(), re.S)[1]
+    # The same with files that Ray reads, in tasks that need a core before any actor has work.
+    example += """
+files = ray.data.read_binary_files("recordings", include_paths=True)
+melisma.ray.transcribe(files, "small", actors=1).write_parquet("transcripts")
+"""
+    recordings(greeting, "a.wav", "b.wav")
+    os.rename("audio", "recordings")
+    script = "import ray\n" + example.replace('"small"', '"tiny"')
+    environment = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"CPU": 2}'}
+    subprocess.run([sys.executable, "-c", script], env=environment, timeout=PATIENCE, check=True)
+    texts = pytest.importorskip("pyarrow.parquet").read_table("transcripts")["text"].to_pylist()
+    assert ["welcome" in text for text in texts] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("nodes", "num_cpus", "num_gpus", "actors", "reserved"),
+    [
+        ([{"CPU": 2}], 2, 0, 1, 1),
+        ([{"CPU": 1}], 1, 0, None, 0),
+        ([{}, {"CPU": 12}, {"CPU": 4}], 4, 0, 4, 3.666),
+        ([{"CPU": 8}], 4, 0, 1, 4),
+        ([{"CPU": 8}, {"CPU": 5}], 4, 0, None, 4),
+        ([{"CPU": 8, "GPU": 1}], 4, 1, None, 4),
+        ([{}], 4, 0, None, 4),
+    ],
+)
+def test_a_core_is_left_for_tasks(monkeypatch, nodes, num_cpus, num_gpus, actors, reserved):
+    from melisma._ray import cluster
+
+    monkeypatch.setattr(ray, "nodes", lambda: [{"Alive": True, "Resources": n} for n in nodes])
+    assert cluster.cores_to_reserve(num_cpus, num_gpus, actors) == reserved
+
+
+def test_a_ray_that_cannot_be_kept_local_is_not_started(monkeypatch):
+    from melisma.ray import init
+
+    monkeypatch.delattr("ray._private.services.start_api_server")
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started"))
+    with pytest.raises(RuntimeError, match="start it yourself"):
+        init()
+
+
 class TestStage:
     """Each test has a Ray of its own, whose workers log to that test's folder."""
 

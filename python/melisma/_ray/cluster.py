@@ -1,5 +1,6 @@
 """Starting Ray, and placing actors on it."""
 
+import contextlib
 import math
 import os
 from typing import Any
@@ -34,7 +35,15 @@ def init(address: str | None = None) -> None:
     # Even with the dashboard and statistics off, this server would ask three clouds' metadata
     # services where it is running. No setting leaves it out, but Ray works without it.
     no_server = mock.patch("ray._private.services.start_api_server", return_value=(None, None))
-    with on_loopback, no_server:
+    with contextlib.ExitStack() as patches:
+        try:
+            patches.enter_context(on_loopback)
+            patches.enter_context(no_server)
+        except (AttributeError, ImportError) as error:
+            raise RuntimeError(
+                f"Ray {ray.__version__} cannot be kept from contacting other hosts: start it "
+                "yourself with `ray start --head`, and give auto as the address"
+            ) from error
         # If Ray found a TPU, it would ask Google's metadata service about it.
         ray.init("local", include_dashboard=False, resources={"TPU": 0})
 
@@ -49,17 +58,29 @@ def default_cores() -> int:
     return min(largest, CORES_PER_ACTOR) or CORES_PER_ACTOR
 
 
+def _room_on(node: dict[str, float], num_cpus: int, num_gpus: float) -> int:
+    needs = {"CPU": num_cpus, "GPU": num_gpus}
+    return min(math.floor(node.get(name, 0) / need) for name, need in needs.items() if need)
+
+
 def room_for_actors(num_cpus: int, num_gpus: float) -> int:
     """How many fit on the nodes that the cluster has now."""
-    needs = {"CPU": num_cpus, "GPU": num_gpus}
-    room = sum(
-        min(math.floor(node.get(name, 0) / need) for name, need in needs.items() if need)
-        for node in _node_resources()
-    )
+    room = sum(_room_on(node, num_cpus, num_gpus) for node in _node_resources())
     # Ray would wait for a larger node, but none can join a cluster that is on loopback.
     if room == 0 and all(node["NodeManagerAddress"] in LOOPBACK for node in ray.nodes()):
         raise ValueError(f"this machine cannot give an actor {num_cpus} CPUs and {num_gpus} GPUs")
     return room
+
+
+def cores_to_reserve(num_cpus: int, num_gpus: float, actors: int | None) -> float:
+    """For each actor. Ray reads and writes in tasks that wait, if need be for ever, until a whole
+    core is free on some node. Without a number of actors, they may come to fill the cluster."""
+    nodes = _node_resources()
+    rooms = [_room_on(node, num_cpus, num_gpus) for node in nodes]
+    left = (node.get("CPU", 0) - room * num_cpus for node, room in zip(nodes, rooms, strict=True))
+    if not any(rooms) or (actors and actors < sum(rooms)) or max(left) >= 1:
+        return num_cpus
+    return math.floor((num_cpus - 1 / max(rooms)) * 1000) / 1000  # Ray refuses finer fractions.
 
 
 def start_ledger() -> Any:

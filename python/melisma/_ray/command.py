@@ -87,7 +87,7 @@ def _batches(paths: list[str], settings: dict[str, Any]) -> Iterator[list[dict[s
         context.enable_progress_bars = False
         context.raise_original_map_exception = True
         context.execution_no_progress_timeout_s = -1  # A batch of long files can take hours.
-        rows = transcribe(paths, **settings)
+        rows = transcribe(paths, spare_cpu=False, **settings)  # Ray has nothing to read or write.
         for batch in rows.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             yield [row | {"path": os.fsdecode(row["path"])} for row in batch.to_pylist()]
     except ray.exceptions.RayTaskError as error:
