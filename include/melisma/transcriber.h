@@ -46,6 +46,7 @@ struct TranscribeOptions {
   Task task = Task::transcribe;
   /// Codes, tags such as `pt-BR`, or English names. One fixes the language. With several, none or
   /// `auto`, it follows the speech in batched mode, and is detected once in sequential mode.
+  /// Model::default_language, if there is one, stands in for none.
   std::vector<std::string> languages = {};
   std::vector<Clip> clips = {};
 
@@ -64,6 +65,9 @@ struct TranscribeOptions {
   std::optional<double> length_penalty = {};
   uint32_t seed = 0;
   int max_window_tokens = 224;
+  /// Divides the positive logits of the window's tokens so far, and multiplies the negative ones.
+  double repetition_penalty = 1;
+  int no_repeat_ngram_size = 0;  ///< No run of so many tokens comes twice in a window; 0 is off.
 
   std::optional<double> compression_ratio_threshold = 2.4;
   std::optional<double> logprob_threshold = -1.0;

@@ -25,7 +25,7 @@ class Options(TypedDict, total=False):
 
         initial_prompt: Text taken to come before the audio.
         carry_initial_prompt: Give it to every window, as batched mode always does [False].
-        hotwords: Names and terms given to every window.
+        hotwords: Names and terms given to every window, as text or as a list.
         prefix: Text taken to begin the audio.
         condition_on_previous_text: Prompt with the text so far [on in sequential mode].
 
@@ -52,6 +52,8 @@ class Options(TypedDict, total=False):
         length_penalty: From 0 to 1; None divides scores by length [None].
         best_of: Samples drawn at temperatures above 0 [1].
         seed: Of the sampling [0].
+        repetition_penalty: Above 1, the tokens that a window has used are less likely [1].
+        no_repeat_ngram_size: No run of so many tokens comes twice in a window [0, which is off].
         suppress_tokens: Ids never chosen; -1 stands for the non-speech symbols [-1].
         suppress_blank: A window cannot start with a blank [True].
         without_timestamps: Decode no timestamp tokens, as batched mode never does [False].
@@ -70,7 +72,7 @@ class Options(TypedDict, total=False):
 
     initial_prompt: str | None
     carry_initial_prompt: bool
-    hotwords: str | None
+    hotwords: str | Sequence[str] | None
     prefix: str | None
     condition_on_previous_text: bool | None
 
@@ -95,6 +97,8 @@ class Options(TypedDict, total=False):
     length_penalty: float | None
     best_of: int
     seed: int
+    repetition_penalty: float
+    no_repeat_ngram_size: int
     suppress_tokens: Sequence[int] | None
     suppress_blank: bool
     without_timestamps: bool

@@ -97,7 +97,9 @@ void read_speech(Reader& reader, TranscribeOptions& options) {
 
   reader.read("initial_prompt", options.initial_prompt);
   reader.read("carry_initial_prompt", options.carry_initial_prompt);
-  reader.read("hotwords", options.hotwords);
+  std::vector<std::string> hotwords;
+  reader.read_list("hotwords", hotwords, "text, a list of texts or None");
+  options.hotwords = fmt::to_string(fmt::join(hotwords, ", "));
   reader.read("prefix", options.prefix);
   reader.read("condition_on_previous_text", options.condition_on_previous_text);
   reader.read("fold_padding", options.fold_padding);
@@ -111,6 +113,8 @@ void read_search(Reader& reader, TranscribeOptions& options) {
   reader.read("length_penalty", options.length_penalty);
   reader.read("seed", options.seed, "a whole number from 0 to 2**32 - 1");
   reader.read("max_window_tokens", options.max_window_tokens);
+  reader.read("repetition_penalty", options.repetition_penalty);
+  reader.read("no_repeat_ngram_size", options.no_repeat_ngram_size);
   reader.read("compression_ratio_threshold", options.compression_ratio_threshold);
   reader.read("logprob_threshold", options.logprob_threshold);
   reader.read("no_speech_threshold", options.no_speech_threshold);

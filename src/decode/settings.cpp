@@ -42,6 +42,8 @@ void validate_search(const TranscribeOptions& options) {
   }
   require_within("length penalty", options.length_penalty, 0, 1);
   require_within("max window tokens", options.max_window_tokens, 2, 448);
+  require_within("repetition penalty", options.repetition_penalty, 0.01, 100);
+  require_within("no repeat ngram size", options.no_repeat_ngram_size, 0, 448);
   require_within("compression ratio threshold", options.compression_ratio_threshold, 0, INFINITY);
   require_within("logprob threshold", options.logprob_threshold, -INFINITY, INFINITY);
   require_within("no speech threshold", options.no_speech_threshold, 0, INFINITY);
@@ -81,6 +83,18 @@ void validate_mode(const TranscribeOptions& options) {
     fail(kWrongCall, "the hallucination silence threshold needs sequential mode");
   } else if (options.max_initial_timestamp != TranscribeOptions().max_initial_timestamp) {
     fail(kWrongCall, "the max initial timestamp needs sequential mode");
+  }
+}
+
+void require_translation(const Network& network) {
+  constexpr std::string_view kAdvice = "use one that can, such as small, medium or large-v3";
+  if (!network.tokenizer.special().multilingual) {
+    fail(kWrongCall, "task: this model knows only English, so it cannot translate; {}", kAdvice);
+  }
+  // Their decoders were cut down and trained again on transcripts alone; they ignore the task.
+  if (network.shape.decoder_layers < network.shape.encoder_layers &&
+      !network.speciality.translation) {
+    fail(kWrongCall, "task: turbo and distilled models were not trained to translate; {}", kAdvice);
   }
 }
 
@@ -137,12 +151,16 @@ void validate(const TranscribeOptions& options, const Model& model) {
            special.multilingual ? "does not know" : "knows only English, not", language);
     }
   }
-  if (options.task == Task::translate && !special.multilingual) {
-    fail(kWrongCall, "task: this model knows only English, so it cannot translate");
-  }
+  if (options.task == Task::translate) require_translation(network);
   for (const int32_t token : options.suppress_tokens) {
     require_within("suppress tokens", token, -1, network.shape.vocabulary - 1);
   }
+}
+
+TranscribeOptions with_defaults_of(const Model& model, TranscribeOptions options) {
+  const std::optional<std::string> language = model.default_language();
+  if (language && options.languages.empty()) options.languages = {*language};
+  return options;
 }
 
 DecodeSettings::DecodeSettings(const TranscribeOptions& options, const Tokenizer& tokenizer,

@@ -33,6 +33,12 @@ std::string wav_seed(uint32_t rate, uint32_t stated_size) {
 }
 
 void write_seeds() {
+  write_seed("form", "fields",
+             "multipart/form-data; boundary=\"a:b\"; charset=UTF-8\n"
+             "--a:b\r\nContent-Disposition: form-data; name=\"keywords[]\"\r\n\r\nword\r\n"
+             "--a:b\r\nContent-Type: audio/wav\r\n"
+             "Content-Disposition: form-data; name=file; filename=\"a\\\"b\"\r\n\r\nRIFF\r\n--a\r\n"
+             "--a:b--\r\n");
   write_seed("wav", "joined", wav_seed(8000, 8) + wav_seed(8000, 0xFFFFFFFF) + wav_seed(16000, 8));
   const std::vector<NamedTensor> tensors = {{"a", {2, 1}, DType::f32, "12345678"},
                                             {"b", {3}, DType::f16, "123456"},
@@ -48,7 +54,8 @@ void write_seeds() {
                  vocab_json(tokens) + R"(,"merges":[["Ġ","a"]]}})");
   write_seed("tokenizer", "text", " It's  42 abcd,\n\té 世界 ♪🎵 <|en|> ");
   write_seed("folder", "shards",
-             config_json(small_shape()) + '\0' + R"({"alignment_heads":[[1,0],[0,1]]})" + '\0' +
+             config_json(small_shape()) + '\0' +
+                 R"({"alignment_heads":[[1,0],[0,1]],"language":"<|de|>"})" + '\0' +
                  R"({"weight_map":{"x":"shard"}})");
 }
 

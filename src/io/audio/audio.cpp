@@ -1,6 +1,6 @@
 #include "melisma/audio.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>
@@ -113,4 +113,10 @@ std::unique_ptr<melisma::AudioSource> melisma::open_audio(std::span<const std::b
                                                           const WarningHandler& warn,
                                                           const AudioOptions& options) {
   return std::make_unique<io::FileAudio>(io::InputFile(bytes, name), warn, options);
+}
+
+std::unique_ptr<melisma::AudioSource> melisma::io::open_audio(InputFile file,
+                                                              const WarningHandler& warn,
+                                                              const AudioOptions& options) {
+  return std::make_unique<FileAudio>(std::move(file), warn, options);
 }
