@@ -86,7 +86,6 @@ void read_speech(Reader& reader, TranscribeOptions& options) {
     options.task = choose<Task>("task", name, {"transcribe", "translate"});
   }
   reader.read_list("language", options.languages, "a code, a name, a list of them or None");
-  if (options.languages == std::vector<std::string>{"auto"}) options.languages.clear();
 
   std::vector<double> times;
   reader.read_list("clip_timestamps", times, "a list of seconds: start, end, start, ...");
