@@ -91,7 +91,8 @@ def test_segments_are_printed_in_the_order_of_the_inputs(greeting):
         wait_until(Path("fast.txt").exists)
         Path("slow").write_bytes(HELLO.read_bytes())
         stdout, stderr = process.communicate(timeout=PATIENCE)
-    assert (process.returncode, stderr) == (0, "")
+    assert process.returncode == 0
+    assert re.fullmatch(r"2 done, 0 skipped, 0 failed: .*\n", stderr)
     before, *parts = re.split(r"^==> (.*) <==\n", stdout, flags=re.MULTILINE)
     assert before == ""
     assert parts[::2] == ["slow", "fast"]
