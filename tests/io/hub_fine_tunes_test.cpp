@@ -21,7 +21,7 @@ class FineTunes : public Hub {
   }
 
   fs::path write_checkpoint(const std::string& name, int vocabulary) const {
-    const fs::path folder = home_ / name;
+    fs::path folder = home_ / name;
     fs::create_directory(folder);
     write_file(folder / "config.json", config_json(small_shape(80, vocabulary)));
     write_file(folder / kWeights, name);
