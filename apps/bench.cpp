@@ -1,7 +1,7 @@
 #include <iostream>
 
-#include "bench/model/stages.h"
 #include "bench/operators.h"
+#include "bench/stages.h"
 #include "commands.h"
 #include "core/fail.h"
 #include "model_flags.h"

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "io/transcript_text.h"
+#include "text/transcript_text.h"
 
 namespace melisma::cli {
 namespace {

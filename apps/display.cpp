@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/transcript_text.h"
+#include "text/transcript_text.h"
 
 namespace melisma::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/fail.h"
 #include "flags.h"
-#include "io/transcript_text.h"
+#include "text/transcript_text.h"
 
 namespace melisma::cli {
 namespace {

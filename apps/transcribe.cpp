@@ -8,8 +8,8 @@
 #include "commands.h"
 #include "display.h"
 #include "interrupts.h"
-#include "io/transcript_text.h"
-#include "model/languages.h"
+#include "text/languages.h"
+#include "text/transcript_text.h"
 #include "transcribe_flags.h"
 
 namespace melisma::cli {

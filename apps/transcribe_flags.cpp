@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "decode/settings.h"
+#include "options/validate.h"
 
 namespace melisma::cli {
 namespace {

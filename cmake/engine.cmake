@@ -1,4 +1,4 @@
-# melisma_engine (model, decoding, pipeline), melisma_io (audio files, the hub, writers), the program.
+# melisma_engine (text, weights, layers, models, pipeline) and melisma_io (audio files, the hub).
 
 find_package(PkgConfig REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
@@ -9,8 +9,11 @@ if(APPLE)  # Homebrew keeps ICU out of the usual folders.
 endif()
 pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc>=72 icu-i18n>=72)
 
-melisma_sources(sources src/text src/model src/decode src/pipeline)
+file(GLOB families CONFIGURE_DEPENDS src/models/*)
+list(FILTER families EXCLUDE REGEX "\\.[a-z]+$")
+melisma_sources(sources src/text src/options src/weights src/nn src/models ${families} src/pipeline)
 add_library(melisma_engine STATIC ${sources})
+melisma_precompile(melisma_engine)
 target_link_libraries(melisma_engine
   PUBLIC melisma_ops
   PRIVATE melisma_private nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::PCRE2
@@ -22,7 +25,7 @@ add_custom_command(OUTPUT ${silero}
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${silero} -DGIVEN=${MELISMA_SILERO_WEIGHTS}
           -P ${PROJECT_SOURCE_DIR}/cmake/silero.cmake
   DEPENDS cmake/silero.cmake VERBATIM)
-set_source_files_properties(src/pipeline/silero_file.cpp PROPERTIES
+set_source_files_properties(src/models/silero/weights.cpp PROPERTIES
   OBJECT_DEPENDS ${silero} COMPILE_DEFINITIONS MELISMA_SILERO_FILE="${silero}")
 
 find_package(CURL 7.88 REQUIRED)
@@ -32,6 +35,7 @@ pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET  # FFmpeg 5.1
 
 melisma_sources(sources src/io src/io/audio src/io/hub)
 add_library(melisma_io STATIC ${sources})
+melisma_precompile(melisma_io)
 target_link_libraries(melisma_io
   PUBLIC melisma_engine
   PRIVATE melisma_private nlohmann_json::nlohmann_json PkgConfig::FFMPEG CURL::libcurl OpenSSL::Crypto

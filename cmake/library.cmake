@@ -15,10 +15,10 @@ set_target_properties(melisma_shared PROPERTIES
 
 # What the library exports of C++: all that include/melisma declares and does not define. The
 # linker hides the rest, so the objects need no flags of their own.
-set(public_classes Device Model Shape Tensor Transcriber)
+set(public_classes Device Model Shape Stream Tensor Transcriber)
 set(public_polymorphic_classes AudioSource Error)
 set(public_functions
-  fetch_model format_transcript name_of open_audio size_of to_string validate write_transcript)
+  fetch_model find_speech format_transcript name_of open_audio size_of to_string validate write_transcript)
 set(public_operators
   add add_n add_n_gradient advance_search apply_logit_rules attention cached_attention conv1d conv2d
   conv_output_extent copy embedding fill gelu im2col layer_norm linear lstm make_memory matmul

@@ -7,7 +7,7 @@
 #include "api_error.h"
 #include "core/fail.h"
 #include "json_field.h"
-#include "model/utf8.h"
+#include "text/utf8.h"
 
 namespace melisma::serve {
 namespace {

@@ -6,11 +6,10 @@
 #include <cmath>
 
 #include "core/strip.h"
-#include "io/transcript_text.h"
 #include "melisma/writers.h"
-#include "model/languages.h"
-#include "model/network.h"
-#include "model/utf8.h"
+#include "text/languages.h"
+#include "text/transcript_text.h"
+#include "text/utf8.h"
 
 namespace melisma::serve {
 namespace {
@@ -96,12 +95,11 @@ Json word_list(Segments segments) {
   return list;
 }
 
-Json logprob_list(Segments segments, const Tokenizer& tokenizer) {
+Json logprob_list(Segments segments, const Model& model) {
   Json list = Json::array();
   for (const Segment& segment : segments) {
     for (size_t i = 0; i < segment.tokens.size(); ++i) {
-      // Batched mode chooses only text tokens.
-      const std::string& bytes = tokenizer.bytes_of(segment.tokens[i]);
+      const std::string bytes = model.token_bytes(segment.tokens[i]);
       list.push_back({{"token", replace_invalid_utf8(bytes)},
                       {"logprob", segment.token_logprobs[i]},
                       {"bytes", std::vector<uint8_t>(bytes.begin(), bytes.end())}});
@@ -113,7 +111,7 @@ Json logprob_list(Segments segments, const Tokenizer& tokenizer) {
 /// Adds the lists that the order asks for.
 void add_lists(Json& json, Segments segments, size_t first_id, const Order& order,
                const Model& model) {
-  if (order.wants_logprobs) json["logprobs"] = logprob_list(segments, model.network().tokenizer);
+  if (order.wants_logprobs) json["logprobs"] = logprob_list(segments, model);
   if (order.format != ResponseFormat::verbose_json) return;
   if (order.wants_segments) json["segments"] = segment_list(segments, first_id);
   if (order.options.word_timestamps) json["words"] = word_list(segments);

@@ -15,8 +15,8 @@
 #include "core/backend.h"
 #include "core/fail.h"
 #include "melisma/transcriber.h"
-#include "model/model_file.h"
 #include "shapes.h"
+#include "weights/model_file.h"
 
 namespace melisma::report {
 namespace {

@@ -11,11 +11,13 @@
 #include "core/half.h"
 #include "melisma/audio.h"
 #include "melisma/hub.h"
-#include "model/network.h"
+#include "models/whisper/network.h"
 #include "support/model_files.h"
 
 namespace melisma::report {
 namespace {
+
+using namespace whisper;
 
 constexpr int32_t kF32Type = 0;
 constexpr int32_t kQ51Type = 7;

@@ -4,16 +4,19 @@
 #include <map>
 
 #include "bench/ceilings.h"
-#include "bench/model/costs.h"
 #include "bench/timing.h"
 #include "core/fail.h"
-#include "model/log_mel.h"
-#include "model/stock_models.h"
+#include "models/whisper/bench/costs.h"
+#include "models/whisper/log_mel.h"
+#include "models/whisper/stock_models.h"
+#include "models/whisper/whisper.h"
 #include "pipeline/scheduler.h"
 #include "support/random_model.h"
 
 namespace melisma::report {
 namespace {
+
+using namespace whisper;
 
 /// What 30 s of speech usually takes.
 constexpr int kTokens = 100;
@@ -58,25 +61,26 @@ class RandomCheckpoint final : public Checkpoint {
 };
 
 /// Seconds from the samples of whole windows to their tokens and times.
-double run_windows(const Network& network, Scheduler& scheduler, int windows) {
-  const TranscribeOptions options{.languages = {"en"},
-                                  .temperatures = {0},
-                                  .max_window_tokens = kTokens,
-                                  .compression_ratio_threshold = {},
-                                  .logprob_threshold = {},
-                                  .no_speech_threshold = {},
-                                  .suppress_tokens = {network.tokenizer.special().end}};
-  const std::shared_ptr<Transcription> transcription(
-      new Transcription{{options, network.tokenizer, network.shape.vocabulary}});
+double run_windows(const Recogniser& model, Scheduler& scheduler, int windows) {
+  const TranscribeOptions options{
+      .languages = {"en"},
+      .temperatures = {0},
+      .max_window_tokens = kTokens,
+      .compression_ratio_threshold = {},
+      .logprob_threshold = {},
+      .no_speech_threshold = {},
+      .suppress_tokens = {model.vocabulary().text_tokens()}};  // The end token.
+  const auto transcription = std::make_shared<Transcription>(
+      DecodeSettings(options, model.abilities()), model.vocabulary());
   const std::vector<float> samples = test::synthetic_waveform(kWindowFrames * kFrameSamples);
 
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::future<WindowResult>> results;
   for (int window = 0; window < windows; ++window) {
-    LogMel log_mel(network.device, network.shape.mels);
-    log_mel.push(samples);
-    results.push_back(
-        scheduler.submit({transcription, log_mel.finish(), 0, {.language = LanguageChoice()}}));
+    const std::unique_ptr<Features> log_mel = model.make_features();
+    log_mel->push(samples);
+    results.push_back(scheduler.submit(
+        {transcription, log_mel->finish_recording(0, 0), 0, {.language = LanguageChoice()}}));
   }
   for (std::future<WindowResult>& result : results) {
     const size_t tokens = result.get().hypothesis.tokens.size();
@@ -89,8 +93,8 @@ double run_windows(const Network& network, Scheduler& scheduler, int windows) {
 
 void time_shape(const Device& device, std::string_view name, std::span<const int> batches) {
   const ModelShape shape = shape_named(name);
-  const Network network(RandomCheckpoint(shape, device), std::string(name), device,
-                        ops::Precision::f16);
+  const auto model =
+      make_recogniser({name, device, ops::Precision::f16}, RandomCheckpoint(shape, device));
   const double product_rate = bench::linear_rate(device, ops::Precision::f16);
   const double read_rate = bench::read_bandwidth(device, bench::kUncachedBytes);
   fmt::print(
@@ -100,19 +104,18 @@ void time_shape(const Device& device, std::string_view name, std::span<const int
       "window, ms", "x real time", "ceiling");
   for (const int asked : batches) {
     Tally tally;
-    Scheduler scheduler(network, asked, tally);
-    run_windows(network, scheduler, asked);  // Allocates the caches and records the steps.
+    Scheduler scheduler(*model, asked, tally);
+    run_windows(*model, scheduler, asked);  // Allocates the caches and records the steps.
     const TranscriberStats before = tally.read();
     const int batch = scheduler.batch_size();
     const int windows = 3 * batch;
-    const double window_seconds = run_windows(network, scheduler, windows) / windows;
+    const double window_seconds = run_windows(*model, scheduler, windows) / windows;
     const TranscriberStats after = tally.read();
 
-    const double encoder_operations =
-        2 * kWindowPositions * bench::encoder_weights(shape) +
-        4 * ops::kHeadSize * bench::attention_scores(shape, kWindowPositions);
+    const double encoder_operations = 2 * kWindowPositions * encoder_weights(shape) +
+                                      4 * kHeadSize * attention_scores(shape, kWindowPositions);
     const double step_bytes =
-        2 * (bench::decoder_weights(shape) + batch * bench::cached_values(shape, kTokens / 2));
+        2 * (decoder_weights(shape) + batch * cached_values(shape, kTokens / 2));
     const double floor =
         encoder_operations / product_rate + kTokens * step_bytes / read_rate / batch;
     constexpr double kWindowSeconds = 30;

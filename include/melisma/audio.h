@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,7 +23,7 @@ struct AudioOrigin {
   std::optional<int> track = {};    ///< Among the audio tracks; set only if several are read.
   std::optional<int> channel = {};  ///< Unset for a mix. In stereo, 0 is the left.
 
-  bool operator==(const AudioOrigin&) const = default;
+  auto operator<=>(const AudioOrigin&) const = default;
 };
 
 /// Up to a few seconds of mono samples at kSampleRate.
@@ -65,9 +67,20 @@ class AudioSource {
   /// An estimate in seconds, for showing progress, where there is one.
   virtual std::optional<double> expected_duration() const { return {}; }
 
+  /// Sets what `stalled` calls. Transcriber::transcribe does, to hand out results meanwhile.
+  void on_stall(std::function<void()> handler) { on_stall_ = std::move(handler); }
+
+ protected:
+  /// A source that waits for its audio, as on a pipe, calls this every few hundredths of a second,
+  /// and lets what it throws pass. Otherwise finished text and a cancel wait with it.
+  void stalled() const {
+    if (on_stall_) on_stall_();
+  }
+
  private:
   static constexpr size_t kBlockSamples = 40960;
 
+  std::function<void()> on_stall_;
   int64_t position_ = 0;
   bool ended_ = false;
 };
@@ -83,6 +96,8 @@ struct AudioOptions {
   /// A number from 0, a language, or `all`. Empty is the default track, unless that is silent.
   std::string track = {};
   Channels channels = Channels::automatic;
+  /// Once true, a wait for a pipe ends with Error (cancelled). It must outlive the source.
+  const std::atomic<bool>* cancel = nullptr;
 };
 
 /// Opens any audio or video that FFmpeg reads, from a file, a pipe or, as `-`, standard input.

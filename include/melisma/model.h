@@ -4,15 +4,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "melisma/device.h"
 #include "melisma/ops.h"
 
 namespace melisma {
 
-struct Network;
+class Recogniser;
 
-/// A Whisper model on a device. Immutable; copies share it.
+/// A speech model on a device. Immutable; copies share it.
 class Model {
  public:
   /// Reads a folder in Hugging Face's layout, or a whisper.cpp `.bin` file. fetch_model (hub.h)
@@ -23,16 +24,22 @@ class Model {
   const Device& device() const;
   ops::Precision precision() const;
   bool is_multilingual() const;
+  /// The codes of those that it knows, such as `en`.
+  std::vector<std::string> languages() const;
   /// The code of the language that a fine-tune names, which is used where the options name none.
   std::optional<std::string> default_language() const;
+  /// The text of one of Segment::tokens, which may be only part of a character. Empty for a token
+  /// that is no text, such as a timestamp.
+  std::string token_bytes(int32_t token) const;
 
-  /// The library's own way in; Network is not part of the public API.
-  const Network& network() const { return *network_; }
+  /// The library's own way in; Recogniser is not part of the public API.
+  const Recogniser& recogniser() const { return *recogniser_; }
 
  private:
-  explicit Model(std::shared_ptr<const Network> network) : network_(std::move(network)) {}
+  explicit Model(std::shared_ptr<const Recogniser> recogniser)
+      : recogniser_(std::move(recogniser)) {}
 
-  std::shared_ptr<const Network> network_;
+  std::shared_ptr<const Recogniser> recogniser_;
 };
 
 }  // namespace melisma

@@ -125,6 +125,8 @@ struct LanguageProbability {
   double probability = 0;
 };
 
+struct Engine;
+
 /// Turns audio into transcripts. Any number of threads may call transcribe at once: their windows
 /// share the model's passes, and on the CPU each result is what that call would give alone.
 class Transcriber {
@@ -133,8 +135,11 @@ class Transcriber {
 
   /// `batch_size` is the most windows decoded together; 0 suits the model and its device.
   explicit Transcriber(const Model& model, int batch_size = 0);
+  Transcriber(const Transcriber&) = delete;
+  Transcriber& operator=(const Transcriber&) = delete;
   ~Transcriber();
 
+  /// Reads `audio` on the calling thread, and pushes it through a Stream (stream.h).
   Transcript transcribe(AudioSource& audio, const TranscribeOptions& options = {},
                         const TranscribeHooks& hooks = {});
   /// Mono samples at kSampleRate.
@@ -149,8 +154,23 @@ class Transcriber {
   TranscriberStats stats() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  friend class Stream;
+
+  std::shared_ptr<Engine> engine_;
 };
+
+/// Samples [begin, end).
+struct SpeechRegion {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  bool operator==(const SpeechRegion&) const = default;
+};
+
+/// Where the voice detector hears speech in mono samples at kSampleRate: in order, and without
+/// padding. Of the hooks it heeds `cancel`.
+std::vector<SpeechRegion> find_speech(std::span<const float> samples,
+                                      const VadOptions& options = {},
+                                      const TranscribeHooks& hooks = {});
 
 }  // namespace melisma

@@ -10,17 +10,14 @@
 #include "io/hub/names.h"
 #include "job.h"
 #include "melisma/hub.h"
-#include "model/languages.h"
-#include "model/network.h"
-#include "pipeline/speech_regions.h"
-#include "pipeline/voice_detector.h"
+#include "text/languages.h"
 
 namespace melisma::python {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// How much is decoded or searched between looks at the cancel flag.
+/// How much is decoded between looks at the cancel flag.
 constexpr size_t kChunkSamples = 10 * kSampleRate;
 
 template <class T>
@@ -37,10 +34,9 @@ struct Encoded {
     if (content) bytes.emplace(static_cast<const std::byte*>(content->data()), content->size());
   }
 
-  std::unique_ptr<AudioSource> open(Channel& channel, const AudioOptions& options) const {
+  std::unique_ptr<AudioSource> open(Channel& channel, AudioOptions options) const {
+    options.cancel = &channel.cancelled;
     if (bytes) return open_audio(*bytes, name.string(), channel.warning_handler(), options);
-    std::error_code ignored;
-    channel.reads_pipe = name == "-" || fs::is_other(name, ignored);
     return open_audio(name, channel.warning_handler(), options);
   }
 };
@@ -154,39 +150,23 @@ Deferred read_samples(Channel& channel, AudioSource& audio) {
 }
 
 Job* find_speech(const nb::object& array, const nb::dict& given) {
-  const TranscribeOptions options = options_from(given).transcribe;
-  validate(options);
-  return start_on(array, [vad = options.vad_options](Channel& channel, auto samples) {
-    VoiceDetector detector;
-    std::vector<float> probabilities;
-    for (size_t at = 0; at < samples.size() && !channel.cancelled; at += kChunkSamples) {
-      detector.push(samples.subspan(at, std::min(kChunkSamples, samples.size() - at)),
-                    probabilities);
-    }
-    detector.finish(probabilities);
-    SpeechRegionFinder finder(vad);
-    std::vector<SpeechRegion> regions;
-    finder.push(probabilities, regions);
-    finder.finish(std::ssize(samples), regions);
-    return [regions]() -> nb::object {
-      nb::list pairs;
-      for (const SpeechRegion& region : regions) {
-        pairs.append(nb::make_tuple(region.begin, region.end));
-      }
-      return pairs;
-    };
-  });
+  return start_on(
+      array, [vad = options_from(given).transcribe.vad_options](Channel& channel, auto samples) {
+        const auto regions = melisma::find_speech(samples, vad, {.cancel = &channel.cancelled});
+        return [regions]() -> nb::object {
+          nb::list pairs;
+          for (const SpeechRegion& region : regions) {
+            pairs.append(nb::make_tuple(region.begin, region.end));
+          }
+          return pairs;
+        };
+      });
 }
 
-std::vector<std::string> first_language_codes(size_t count) {
-  std::vector<std::string> codes(count);
+std::vector<std::string> language_codes() {
+  std::vector<std::string> codes(kLanguages.size());
   for (size_t i = 0; i < codes.size(); ++i) codes[i] = kLanguages.at(i).code;
   return codes;
-}
-
-std::vector<std::string> languages_of(const Engine& engine) {
-  const SpecialTokens& special = engine.model().network().tokenizer.special();
-  return first_language_codes(special.multilingual ? special.language_count : 1);
 }
 
 }  // namespace
@@ -202,7 +182,7 @@ void bind_engine(nb::module_& module) {
       .def_prop_ro("precision", [](const Engine& self) { return self.model().precision(); })
       .def_prop_ro("batch_size",
                    [](const Engine& self) { return self.transcriber()->batch_size(); })
-      .def_prop_ro("languages", languages_of)
+      .def_prop_ro("languages", [](const Engine& self) { return self.model().languages(); })
       .def("with_batch_size",
            [](const Engine& self, int batch_size) { return Engine(self.model(), batch_size); })
       .def("options",
@@ -230,7 +210,7 @@ void bind_engine(nb::module_& module) {
   module.def("fetch", fetch, "name"_a, "cache_dir"_a.none(), "offline"_a);
   module.def("load", load, "path"_a, "device"_a, "precision"_a.none(), "batch_size"_a);
   module.def("model_names", hub::list_short_names);
-  module.def("language_codes", [] { return first_language_codes(kLanguages.size()); });
+  module.def("language_codes", language_codes);
   module.def("language_code", [](const std::string& name) -> std::optional<std::string> {
     const std::optional<int> index = find_language(name);
     return index ? std::optional(std::string(kLanguages.at(*index).code)) : std::nullopt;

@@ -8,7 +8,7 @@ namespace melisma::python {
 namespace {
 
 constexpr auto kSignalPollTime = std::chrono::milliseconds(50);
-/// Cancelled work that takes longer to stop is stuck on a pipe or a server, or is loading a model.
+/// Cancelled work that takes longer to stop is stuck on a server, or is loading a model.
 constexpr auto kStopTime = std::chrono::milliseconds(200);
 
 using Threads = std::map<std::shared_ptr<Channel>, std::thread>;
@@ -81,7 +81,7 @@ void Job::join_finished() {
 void Job::join_all() {
   for (const auto& [channel, thread] : threads()) channel->cancelled = true;
   for (const auto& [channel, thread] : threads())
-    while (!channel->finishes_soon() && !channel->reads_pipe) continue;
+    while (!channel->finishes_soon()) continue;
   join_finished();
 }
 

@@ -25,8 +25,6 @@ class Channel : public std::enable_shared_from_this<Channel> {
   WarningHandler warning_handler();
 
   std::atomic<bool> cancelled = false;
-  /// The reader waits on a pipe for as long as its writer likes, cancelled or not.
-  std::atomic<bool> reads_pipe = false;
 
  private:
   friend class Job;
@@ -54,8 +52,7 @@ class Job {
   void cancel() { channel_->cancelled = true; }
 
   /// Cancels every job and waits for it, so that none runs while the libraries shut down. For when
-  /// Python has ended, which leaves the jobs of its daemon threads as they are. One that is
-  /// asleep on a pipe is not waited for.
+  /// Python has ended, which leaves the jobs of its daemon threads as they are.
   static void join_all();
 
  private:

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "core/fail.h"
+#include "text/writers.h"
 
 namespace melisma {
 namespace {
@@ -46,6 +47,13 @@ void AtomicFile::check(bool succeeded) const {
   if (succeeded) return;
   const std::string cause = std::generic_category().message(errno);
   fail(ErrorKind::output, "cannot write {}: {}", path_.string(), cause);
+}
+
+void write_transcript(const Transcript& transcript, Format format,
+                      const std::filesystem::path& path, const WriterOptions& options) {
+  AtomicFile file(path);
+  write_in_pieces(transcript, format, options, [&](std::string_view piece) { file.write(piece); });
+  file.commit();
 }
 
 }  // namespace melisma

@@ -15,7 +15,7 @@ constexpr int64_t kLanguageWait = 60 * kFramesPerSecond;
 
 struct Window {
   AudioOrigin origin;
-  Tensor mel;  ///< Power.
+  Tensor features;
   std::vector<int32_t> prefix;
   std::shared_ptr<ExcerptReviewer> reviewer = {};
   std::future<WindowResult> done = {};
@@ -24,38 +24,50 @@ struct Window {
   ExcerptReviewer::Outcome& outcome() const { return reviewer->outcome(); }
 };
 
-class Flow {
- public:
-  explicit Flow(Run& run)
-      : run_(run), options_(run.options()), clips_(clip_frames(options_)), stitcher_(run) {}
+/// Those of an origin are in order.
+using Windows = std::deque<Window>;
 
-  void transcribe() {
-    run_.read(Fidelity::exact, [&](const AudioOrigin& origin, int64_t frame) -> AudioSink& {
-      lanes_.remove_if([](const Lane& lane) { return lane.is_finished; });
-      return lanes_.emplace_back(*this, origin, frame);
-    });
+class BatchedMode final : public StreamMode {
+ public:
+  explicit BatchedMode(StreamContext& stream)
+      : stream_(stream), options_(stream.options()), clips_(stream.clips()), stitcher_(stream) {}
+
+  AudioSink& open(const AudioOrigin& origin, int64_t frame) override {
+    stretches_.remove_if([](const Stretch& stretch) { return stretch.is_finished; });
+    return stretches_.emplace_back(*this, origin, frame);
+  }
+
+  void collect() override {
+    while (!in_flight_.empty() && (in_flight_.front().done.wait_for(std::chrono::seconds(0)) ==
+                                   std::future_status::ready)) {
+      collect_first();
+    }
+    release();
+  }
+
+  void drain() override {
     while (!in_flight_.empty()) collect_first();
-    pass_on_unsettled(Excerpt::kNever);
-    stitcher_.release(Excerpt::kNever);
+    pass_on_unsettled(kNever);
+    stitcher_.release(kNever);
   }
 
  private:
   /// Cuts what the clips take of one stretch of audio.
-  struct Lane final : AudioSink {
-    Lane(Flow& flow, const AudioOrigin& origin, int64_t frame)
-        : flow(flow), origin(origin), position(frame * kFrameSamples) {}
+  struct Stretch final : AudioSink {
+    Stretch(BatchedMode& mode, const AudioOrigin& origin, int64_t frame)
+        : mode(mode), origin(origin), position(frame * kFrameSamples) {}
 
     void push(std::span<const float> samples) override {
-      while (!samples.empty() && clip < flow.clips_.size()) {
-        const FrameRange range = flow.clips_[clip];
+      while (!samples.empty() && clip < mode.clips_.size()) {
+        const FrameRange range = mode.clips_[clip];
         const bool is_inside = position >= range.begin * kFrameSamples;
         const int64_t edge = (is_inside ? range.end : range.begin) * kFrameSamples;
         const auto taken =
             samples.first(std::clamp<int64_t>(edge - position, 0, std::ssize(samples)));
         if (is_inside && !taken.empty()) {
-          if (!cutter) flow.open_cutter(*this);
+          if (!cutter) mode.open_cutter(*this);
           cutter->push(taken);
-          flow.send_windows(*this);
+          mode.send_windows(*this);
         }
         position += std::ssize(taken);
         samples = samples.subspan(taken.size());
@@ -63,7 +75,6 @@ class Flow {
         close_cutter();
         ++clip;
       }
-      flow.collect_finished();
     }
 
     void finish() override {
@@ -74,11 +85,11 @@ class Flow {
     void close_cutter() {
       if (!cutter) return;
       cutter->finish();
-      flow.send_windows(*this);
+      mode.send_windows(*this);
       cutter.reset();
     }
 
-    Flow& flow;
+    BatchedMode& mode;
     AudioOrigin origin;
     int64_t position;  ///< In samples.
     size_t clip = 0;
@@ -86,38 +97,40 @@ class Flow {
     bool is_finished = false;
   };
 
-  void open_cutter(Lane& lane) {
-    lane.cutter.emplace(
-        lane.position / kFrameSamples,
+  void open_cutter(Stretch& stretch) {
+    stretch.cutter.emplace(
+        stretch.position / kFrameSamples, stream_.abilities().longest_window,
         options_.vad.value_or(true) ? std::optional(options_.vad_options) : std::nullopt,
-        second_opinion_of(run_), run_.tally);
+        second_opinion_of(stream_), stream_.tally);
   }
 
-  void send_windows(Lane& lane) {
-    std::shared_ptr<LanguageTracker>& languages = trackers_[key_of(lane.origin)];
+  void send_windows(Stretch& stretch) {
+    std::shared_ptr<LanguageTracker>& languages = trackers_[stretch.origin];
     if (!languages) languages = std::make_shared<LanguageTracker>();
     std::span<const float> samples;
-    while (std::optional<Excerpt> excerpt = lane.cutter->next(samples)) {
-      in_flight_.push_back(send({lane.origin, run_.mel_of(samples), run_.prompts().take_prefix()},
-                                std::move(*excerpt), run_.given_language(), languages, {}));
+    while (std::optional<Excerpt> excerpt = stretch.cutter->next(samples)) {
+      in_flight_.push_back(
+          send({stretch.origin, stream_.features_of(samples), stream_.prompts().take_prefix()},
+               std::move(*excerpt), stream_.given_language(), languages, {}));
     }
-    // Reading runs ahead only as far as keeps the batch full, which is what bounds the memory.
-    while (!in_flight_.empty() && (std::ssize(in_flight_) >= 2 * run_.scheduler.batch_size() ||
-                                   !run_.scheduler.wants_more())) {
-      if (run_.is_ready(in_flight_.front().done)) collect_first();
+    // Cutting runs ahead only as far as keeps the batch full, which is what bounds the memory.
+    while (!in_flight_.empty() && (std::ssize(in_flight_) >= 2 * stream_.scheduler.batch_size() ||
+                                   !stream_.scheduler.wants_more())) {
+      if (stream_.is_ready(in_flight_.front().done)) collect_first();
     }
   }
 
   /// `languages` decides, unless `language` is given.
   Window send(Window window, Excerpt excerpt, const std::optional<LanguageChoice>& language,
               std::shared_ptr<LanguageTracker> languages, ExcerptReviewer::Descent descent) {
+    const Abilities& abilities = stream_.abilities();
     window.reviewer = std::make_shared<ExcerptReviewer>(
-        run_.transcription(), run_.network.tokenizer, std::move(excerpt), run_.prompts().prompt(),
+        stream_.transcription(), abilities, std::move(excerpt), stream_.prompts().prompt(),
         language ? nullptr : std::move(languages), descent);
-    window.done = run_.submit(
-        {.mel = window.mel,
+    window.done = stream_.submit(
+        {.features = window.features,
          .start = window.excerpt().start,
-         .attempt = {.fold_padding = options_.fold_padding.value_or(run_.network.folds_well),
+         .attempt = {.fold_padding = options_.fold_padding.value_or(abilities.folds_well),
                      .levels = levels_of(window.excerpt()),
                      .language = language,
                      .prefix = window.prefix},
@@ -126,30 +139,17 @@ class Flow {
     return window;
   }
 
-  void collect_finished() {
-    while (!in_flight_.empty() && (in_flight_.front().done.wait_for(std::chrono::seconds(0)) ==
-                                   std::future_status::ready)) {
-      collect_first();
-    }
-    release();
+  /// Waits for the first window and takes it out. If it was split, its parts take its place.
+  std::optional<Window> take_first(Windows& windows) {
+    Window window = std::move(windows.front());
+    windows.pop_front();
+    stream_.wait(std::move(window.done));
+    if (window.outcome().cuts.empty()) return window;
+    send_parts(window, windows);
+    return {};
   }
 
-  void collect_first() {
-    Window window = std::move(in_flight_.front());
-    in_flight_.pop_front();
-    run_.wait(std::move(window.done));
-    const ExcerptReviewer::Outcome& outcome = window.outcome();
-    if (!outcome.cuts.empty()) return split(window);
-
-    const bool is_settled = outcome.language_is_settled && !outcome.reading.words.empty();
-    pass_on_unsettled(window.excerpt().start - kLanguageWait);
-    if (is_settled) language_ = outcome.reading.result.language;
-    unsettled_.push_back(std::move(window));
-    if (language_) pass_on_unsettled(Excerpt::kNever);
-    release();
-  }
-
-  void split(const Window& window) {
+  void send_parts(const Window& window, Windows& windows) {
     const ExcerptReviewer::Outcome& outcome = window.outcome();
     const int64_t padding = nearest_frame(options_.vad_options.padding);
     const bool listened = !outcome.listening.languages.empty();
@@ -163,8 +163,8 @@ class Flow {
           FrameRange{speech.front().begin - padding, speech.back().end + padding}
               .shifted(side.begin)
               .within(side);
-      in_flight_.push_front(
-          send({window.origin, window.mel.slice(0, range.begin, range.end),
+      windows.push_front(
+          send({window.origin, window.features.slice(0, range.begin, range.end),
                 cut == 0 ? window.prefix : std::vector<int32_t>()},
                window.excerpt().part(range),
                listened ? std::nullopt : std::optional(outcome.reading.result.language),
@@ -173,45 +173,59 @@ class Flow {
     }
   }
 
-  /// Those that end before a frame. A window that could not tell its language is transcribed again
-  /// as if it followed the latest one that is settled, if it may be in that.
+  void note_language(const Window& window) {
+    const ExcerptReviewer::Outcome& outcome = window.outcome();
+    if (outcome.language_is_settled && !outcome.reading.words.empty())
+      language_ = outcome.reading.result.language;
+  }
+
+  void collect_first() {
+    std::optional<Window> window = take_first(in_flight_);
+    if (!window) return;
+    pass_on_unsettled(window->excerpt().start - kLanguageWait);
+    note_language(*window);
+    unsettled_.push_back(std::move(*window));
+    if (language_) pass_on_unsettled(kNever);
+    release();
+  }
+
+  /// Those that end before a frame.
   void pass_on_unsettled(int64_t frame) {
-    while (!unsettled_.empty() &&
-           unsettled_.front().excerpt().start + unsettled_.front().excerpt().frames() < frame) {
-      Window window = std::move(unsettled_.front());
-      unsettled_.pop_front();
-      ExcerptReviewer::Outcome& outcome = window.outcome();
-      if (!outcome.language_is_settled && language_ &&
-          language_->index != outcome.reading.result.language.index &&
-          could_be(language_->index, outcome.listening, window.excerpt().speech_frames())) {
-        redo_in(*language_, window);
-      } else {
-        stitcher_.add({window.origin, window.excerpt(), window.mel, std::move(outcome.reading)});
+    for (; !unsettled_.empty(); unsettled_.pop_front()) {
+      const Excerpt& excerpt = unsettled_.front().excerpt();
+      if (excerpt.start + excerpt.frames() >= frame) return;
+      pass_on(unsettled_.front());
+    }
+  }
+
+  /// A window that could not tell its language, and may be in the latest that is settled, is first
+  /// transcribed again as if it followed that. This waits for it, to keep the order.
+  void pass_on(const Window& window) {
+    ExcerptReviewer::Outcome& outcome = window.outcome();
+    if (outcome.language_is_settled || !language_ ||
+        language_->index == outcome.reading.result.language.index ||
+        !could_be(language_->index, outcome.listening, window.excerpt().speech_frames())) {
+      return stitcher_.add(
+          {window.origin, window.excerpt(), window.features, std::move(outcome.reading)});
+    }
+    Windows again;
+    again.push_back(send({window.origin, window.features, window.prefix}, window.excerpt(),
+                         std::nullopt, std::make_shared<LanguageTracker>(language_->index), {}));
+    while (!again.empty()) {
+      if (const std::optional<Window> part = take_first(again)) {
+        note_language(*part);
+        pass_on(*part);
       }
     }
   }
 
-  /// Does so at once, to keep the order.
-  void redo_in(const LanguageChoice& language, const Window& window) {
-    std::deque<Window> later = std::exchange(unsettled_, {});
-    const size_t others = in_flight_.size();
-    const int64_t held = held_from_;
-    for (const Window& other : later) held_from_ = std::min(held_from_, other.excerpt().start);
-    in_flight_.push_front(send({window.origin, window.mel, window.prefix}, window.excerpt(),
-                               std::nullopt, std::make_shared<LanguageTracker>(language.index),
-                               {}));
-    while (in_flight_.size() > others) collect_first();
-    held_from_ = held;
-    unsettled_ = std::move(later);
-  }
-
   /// Lets through what no later window can come before.
   void release() {
-    int64_t frame = std::min(run_.position(), held_from_);
-    for (const Lane& lane : lanes_) {
-      if (lane.is_finished) continue;
-      frame =
-          std::min(frame, lane.cutter ? lane.cutter->position() : lane.position / kFrameSamples);
+    int64_t frame = stream_.position();
+    for (const Stretch& stretch : stretches_) {
+      if (stretch.is_finished) continue;
+      frame = std::min(
+          frame, stretch.cutter ? stretch.cutter->position() : stretch.position / kFrameSamples);
     }
     for (const Window& window : in_flight_) frame = std::min(frame, window.excerpt().start);
     pass_on_unsettled(frame - kLanguageWait);
@@ -219,23 +233,21 @@ class Flow {
     stitcher_.release(frame);
   }
 
-  Run& run_;
+  StreamContext& stream_;
   const TranscribeOptions& options_;
   const std::vector<FrameRange> clips_;
-  std::list<Lane> lanes_;
-  std::map<OriginKey, std::shared_ptr<LanguageTracker>> trackers_;
-  std::deque<Window> in_flight_;  // Those of an origin are in order, here and in the next.
-  std::deque<Window> unsettled_;  // Done, before any language was settled.
+  std::list<Stretch> stretches_;
+  std::map<AudioOrigin, std::shared_ptr<LanguageTracker>> trackers_;
+  Windows in_flight_;
+  Windows unsettled_;  // Done, before any language was settled.
   std::optional<LanguageChoice> language_;
-  int64_t held_from_ = Excerpt::kNever;  // The earliest start of those that redo_in has put aside.
   Stitcher stitcher_;
 };
 
 }  // namespace
 
-Transcript transcribe_batched(Run& run) {
-  Flow(run).transcribe();
-  return run.finish();
+std::unique_ptr<StreamMode> make_batched_mode(StreamContext& stream) {
+  return std::make_unique<BatchedMode>(stream);
 }
 
 }  // namespace melisma

@@ -3,14 +3,12 @@
 #include <span>
 #include <vector>
 
-#include "model/log_mel.h"
+#include "text/frames.h"
 
 namespace melisma {
 
-/// Up to 30 s of audio that is transcribed on its own.
+/// Up to a window of audio that is transcribed on its own.
 struct Excerpt {
-  static constexpr int64_t kNever = int64_t{1} << 40;
-
   int64_t start = 0;               ///< In frames of the whole audio. The others count from here.
   std::vector<float> loudness;     ///< Of each frame, in decibels of full scale.
   std::vector<FrameRange> speech;  ///< In order, never empty.

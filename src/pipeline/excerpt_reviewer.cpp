@@ -1,9 +1,8 @@
 #include "pipeline/excerpt_reviewer.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "decode/prompts.h"
-#include "model/encoder.h"
 #include "pipeline/levels.h"
 #include "pipeline/lost_speech.h"
 #include "pipeline/prompt_effects.h"
@@ -23,7 +22,7 @@ constexpr double kRivalHandicap = 0.15;
 constexpr double kFluent = -0.4;
 /// One that text in the right language seldom falls to.
 constexpr double kPoor = -0.7;
-/// Talk that is this many decibels in the background, once amplified, often passes Whisper's tests
+/// Talk that is this many decibels in the background, once amplified, often passes the thresholds
 /// as something that was never said. It must not be both this improbable and this like silence.
 constexpr float kFaint = 15;
 constexpr double kFaintLogprob = -0.5;
@@ -34,11 +33,12 @@ constexpr size_t kLeadWords = 3;
 }  // namespace
 
 ExcerptReviewer::ExcerptReviewer(std::shared_ptr<const Transcription> transcription,
-                                 const Tokenizer& tokenizer, Excerpt excerpt,
+                                 const Abilities& abilities, Excerpt excerpt,
                                  std::vector<int32_t> prompt,
                                  std::shared_ptr<LanguageTracker> languages, Descent descent)
     : transcription_(std::move(transcription)),
-      tokenizer_(tokenizer),
+      vocabulary_(transcription_->vocabulary),
+      abilities_(abilities),
       excerpt_(std::move(excerpt)),
       prompt_(std::move(prompt)),
       languages_(std::move(languages)),
@@ -64,7 +64,8 @@ bool ExcerptReviewer::after_listening(const Listening& listening, Attempt& attem
 
 std::vector<AlignedWord> ExcerptReviewer::words_of(const WindowResult& result,
                                                    const Attempt& attempt) const {
-  std::vector<AlignedWord> words = split_words(tokenizer_, result.alignment, result.language.index);
+  std::vector<AlignedWord> words =
+      split_words(vocabulary_, result.alignment, result.language.index);
   join_punctuation(options(), words);
   move_onto_speech(amplified(excerpt_, attempt.levels), words);
   return words;
@@ -104,7 +105,7 @@ ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
 
   const int64_t frames = excerpt_.frames();
   const bool is_poor = result.avg_logprob < kPoor || words.empty();
-  evidence.can_encode_in_full = attempt.fold_padding && EncoderWindow::folds_any_of(frames);
+  evidence.can_encode_in_full = attempt.fold_padding && frames <= abilities_.longest_folded;
   evidence.can_amplify =
       (evidence.unsure || evidence.misses_speech) && levels_of(excerpt_, true) != attempt.levels;
   evidence.has_rival_language = rival_ && (is_poor || !rival_is_a_fallback_);
@@ -192,7 +193,7 @@ bool ExcerptReviewer::settle(Attempt& attempt) {
 bool ExcerptReviewer::after_prompt(const WindowResult& result, Attempt& attempt) {
   Reading prompted{result, words_of(result, attempt), outcome_.reading.lost};
   std::vector<AlignedWord>& plain = outcome_.reading.words;
-  const std::string prompt = tokenizer_.decode(prompt_);
+  const std::string prompt = vocabulary_.decode(prompt_);
   const PromptHarm harm = harm_of_prompt(plain, prompted.words, prompt);
   const bool was_led = attempt.prefix != best_->attempt.prefix;
   Evidence evidence = evidence_of(prompted.result, attempt, options());
@@ -202,12 +203,12 @@ bool ExcerptReviewer::after_prompt(const WindowResult& result, Attempt& attempt)
     outcome_.reading = std::move(prompted);
     return false;
   }
-  plain = with_prompted_terms(plain, prompted.words, prompt, tokenizer_);
+  plain = with_prompted_terms(plain, prompted.words, prompt, vocabulary_);
   if (harm != PromptHarm::wrong_words || was_led || plain.size() <= kLeadWords) return false;
   // A model that has begun on the speech neither stops at once nor echoes the prompt.
   for (const AlignedWord& word : std::span(plain).first(kLeadWords))
     attempt.prefix.insert(attempt.prefix.end(), word.tokens.begin(), word.tokens.end());
-  return attempt.prefix.size() <= Prompts::kMaxPrefix;
+  return attempt.prefix.size() <= abilities_.prefix_tokens;
 }
 
 }  // namespace melisma

@@ -5,10 +5,10 @@
 #include <tuple>
 #include <vector>
 
-#include "decode/words.h"
 #include "pipeline/excerpt.h"
 #include "pipeline/language_tracker.h"
 #include "pipeline/review.h"
+#include "text/words.h"
 
 namespace melisma {
 
@@ -40,7 +40,7 @@ class ExcerptReviewer final : public Reviewer {
   };
 
   /// `languages` is null if the language is given.
-  ExcerptReviewer(std::shared_ptr<const Transcription> transcription, const Tokenizer& tokenizer,
+  ExcerptReviewer(std::shared_ptr<const Transcription> transcription, const Abilities& abilities,
                   Excerpt excerpt, std::vector<int32_t> prompt,
                   std::shared_ptr<LanguageTracker> languages, Descent descent);
 
@@ -76,7 +76,8 @@ class ExcerptReviewer final : public Reviewer {
   bool after_prompt(const WindowResult& result, Attempt& attempt);
 
   std::shared_ptr<const Transcription> transcription_;
-  const Tokenizer& tokenizer_;
+  const Vocabulary& vocabulary_;
+  const Abilities& abilities_;
   Excerpt excerpt_;
   std::vector<FrameRange> stretches_;
   std::vector<int32_t> prompt_;

@@ -38,7 +38,7 @@ int index_of_best(std::span<const float> scores) {
 }  // namespace
 
 LanguageTracker::LanguageTracker(int language)
-    : spoken_{{language, {kChange, kWindowFrames}}}, current_(language) {}
+    : spoken_{{language, {kChange, 30 * kFramesPerSecond}}}, current_(language) {}
 
 LanguageDecision LanguageTracker::decide(const Listening& listening, int64_t speech_frames) {
   const std::vector<float> heard = weighed(listening.languages, weight_of(speech_frames));

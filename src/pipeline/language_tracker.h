@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "decode/window.h"
+#include "models/window.h"
 
 namespace melisma {
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "models/window.h"
 #include "pipeline/excerpt.h"
 
 namespace melisma {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "decode/words.h"
 #include "pipeline/excerpt.h"
+#include "text/words.h"
 
 namespace melisma {
 

@@ -122,7 +122,7 @@ size_t count_marks(Words words) {
 }
 
 /// The prompted words, in the time of the plain ones and with their closing mark.
-void append_in_place(const Passage& passage, const Tokenizer& tokenizer,
+void append_in_place(const Passage& passage, const Vocabulary& vocabulary,
                      std::vector<AlignedWord>& words) {
   const AlignedWord& last = passage.plain.back();
   const double start = passage.plain.front().start;
@@ -137,7 +137,7 @@ void append_in_place(const Passage& passage, const Tokenizer& tokenizer,
   respell(word,
           word.text.substr(0, trailing_punctuation(word.text)) +
               last.text.substr(trailing_punctuation(last.text)),
-          tokenizer);
+          vocabulary);
 }
 
 }  // namespace
@@ -164,7 +164,7 @@ PromptHarm harm_of_prompt(Words plain, Words prompted, std::string_view prompt) 
 }
 
 std::vector<AlignedWord> with_prompted_terms(Words plain, Words prompted, std::string_view prompt,
-                                             const Tokenizer& tokenizer) {
+                                             const Vocabulary& vocabulary) {
   const Terms terms(prompt);
   std::vector<AlignedWord> words;
   for (const Passage& passage : compare(plain, prompted)) {
@@ -178,7 +178,7 @@ std::vector<AlignedWord> with_prompted_terms(Words plain, Words prompted, std::s
     };
     if (terms.occur_in(passage.prompted) &&
         (passage.agrees ? gains_capital() : sound_alike(passage))) {
-      append_in_place(passage, tokenizer, words);
+      append_in_place(passage, vocabulary, words);
     } else {
       words.insert(words.end(), passage.plain.begin(), passage.plain.end());
     }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "decode/words.h"
+#include "text/words.h"
 
 namespace melisma {
 
@@ -19,6 +19,6 @@ PromptHarm harm_of_prompt(std::span<const AlignedWord> plain, std::span<const Al
 /// the same speech.
 std::vector<AlignedWord> with_prompted_terms(std::span<const AlignedWord> plain,
                                              std::span<const AlignedWord> prompted,
-                                             std::string_view prompt, const Tokenizer& tokenizer);
+                                             std::string_view prompt, const Vocabulary& vocabulary);
 
 }  // namespace melisma

@@ -16,13 +16,13 @@ constexpr float kHottestPeak = 4;
 
 }  // namespace
 
-Recording::Recording(Run& run, const AudioOrigin& origin, int64_t start, bool vad)
-    : run_(run),
+Recording::Recording(StreamContext& stream, const AudioOrigin& origin, int64_t start, bool vad)
+    : stream_(stream),
       origin_(origin),
       start_(start),
       vad_(vad),
-      transform_(std::in_place, run.network.device, run.network.shape.mels) {
-  if (vad) track_.emplace(run.options().vad_options, second_opinion_of(run), run.tally);
+      transform_(stream.recogniser.make_features()) {
+  if (vad) track_.emplace(stream.options().vad_options, second_opinion_of(stream), stream.tally);
 }
 
 void Recording::push(std::span<const float> samples) {
@@ -32,12 +32,12 @@ void Recording::push(std::span<const float> samples) {
     track_->push(samples);
     take_regions();
   }
-  const Tally::Timer timer(run_.tally, &TranscriberStats::log_mel_seconds);
+  const Tally::Timer timer(stream_.tally, &TranscriberStats::log_mel_seconds);
   transform_->push(samples);
 }
 
 void Recording::take_regions() {
-  const int64_t margin = nearest_frame(run_.options().vad_options.padding);
+  const int64_t margin = nearest_frame(stream_.options().vad_options.padding);
   for (const FrameRange& region : track_->regions()) {
     if (speech_.empty() || region.begin - margin - speech_.back().end >= kSkippedSilence)
       speech_.push_back({region.begin - margin, 0});
@@ -56,14 +56,14 @@ void Recording::finish() {
   }
   const bool is_ordinary = peak_ == 0 || (peak_ >= kFaintestPeak && peak_ <= kHottestPeak);
   const float gain = is_ordinary ? 0 : std::min(160.0F, -20 * std::log10(2 * peak_));
-  const Tally::Timer timer(run_.tally, &TranscriberStats::log_mel_seconds);
-  log_mel_ = transform_->finish(kWindowFrames, gain);
+  const Tally::Timer timer(stream_.tally, &TranscriberStats::log_mel_seconds);
+  features_ = transform_->finish_recording(stream_.abilities().longest_window, gain);
   transform_.reset();
 }
 
 std::vector<FrameRange> Recording::ranges() const {
   std::vector<FrameRange> ranges;
-  for (const FrameRange& clip : clip_frames(run_.options())) {
+  for (const FrameRange& clip : stream_.clips()) {
     for (const FrameRange& speech : speech_) {
       const FrameRange both = speech.within(clip.shifted(-start_)).within({0, frames()});
       if (both.size() > 0) ranges.push_back(both);

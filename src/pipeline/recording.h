@@ -1,15 +1,15 @@
 #pragma once
 
-#include "pipeline/run.h"
+#include "pipeline/speech_track.h"
+#include "pipeline/stream_context.h"
 
 namespace melisma {
 
-/// A stretch of audio as openai/whisper hears it: one spectrogram, whose floor depends on all of
-/// it.
+/// A stretch of audio as sequential mode hears it: its features may depend on all of it.
 class Recording final : public AudioSink {
  public:
   /// It begins at frame `start` of the whole audio.
-  Recording(Run& run, const AudioOrigin& origin, int64_t start, bool vad);
+  Recording(StreamContext& stream, const AudioOrigin& origin, int64_t start, bool vad);
 
   void push(std::span<const float> samples) override;
   void finish() override;
@@ -22,23 +22,23 @@ class Recording final : public AudioSink {
 
   // Once it is finished. Frames count from its start.
   /// At least a window's frames, with real silence after the audio.
-  const Tensor& log_mel() const { return log_mel_; }
+  const Tensor& features() const { return features_; }
   /// The frames to transcribe, by the clips and the voice detector.
   std::vector<FrameRange> ranges() const;
 
  private:
   void take_regions();
 
-  Run& run_;
+  StreamContext& stream_;
   AudioOrigin origin_;
   int64_t start_;
   bool vad_;
   std::optional<SpeechTrack> track_;
-  std::optional<LogMel> transform_;
+  std::unique_ptr<Features> transform_;
   int64_t samples_ = 0;
   float peak_ = 0;
   std::vector<FrameRange> speech_;  // Padded.
-  Tensor log_mel_;
+  Tensor features_;
 };
 
 }  // namespace melisma

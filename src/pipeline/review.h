@@ -2,13 +2,13 @@
 // a doubtful window is tried every other way before any of it is given up.
 #pragma once
 
-#include "decode/window.h"
+#include "models/window.h"
 
 namespace melisma {
 
 /// What is known of an attempt.
 struct Evidence {
-  // Whisper's own tests, by the thresholds in the options.
+  // By the thresholds in the options.
   bool no_speech = false;  ///< The model says that nobody speaks.
   bool unsure = false;     ///< The text is improbable.
   bool repeats = false;    ///< The text compresses too well, or loops.

@@ -5,6 +5,7 @@
 
 #include "core/backend.h"
 #include "core/fail.h"
+#include "melisma/decoding_ops.h"
 
 namespace melisma {
 namespace {
@@ -22,8 +23,8 @@ int sequences_for(int windows, int width) {
 
 }  // namespace
 
-Scheduler::Scheduler(const Network& network, int batch_size, Tally& tally)
-    : network_(network),
+Scheduler::Scheduler(const Recogniser& recogniser, int batch_size, Tally& tally)
+    : recogniser_(recogniser),
       full_size_(batch_size),
       batch_size_(batch_size),
       tally_(tally),
@@ -40,7 +41,7 @@ Scheduler::~Scheduler() {
 
 std::future<WindowResult> Scheduler::submit(WindowRequest request) {
   WindowJob job{std::move(request)};
-  std::future<WindowResult> result = job.result.get_future();
+  std::future<WindowResult> result = job.promise.get_future();
   {
     const std::lock_guard lock(mutex_);
     // The parts of a split window hold up their transcription's text, so they pass its later ones.
@@ -68,13 +69,13 @@ void Scheduler::remake_batch(int width) {
   batch_.reset();
   for (int windows = full_size_; !batch_; windows /= 2) {
     try {
-      batch_ =
-          std::make_unique<WindowBatch>(network_, windows, sequences_for(windows, width), tally_);
+      batch_ = recogniser_.make_batch({windows, sequences_for(windows, width)}, tally_);
       batch_size_ = windows;
     } catch (const OutOfMemory& error) {
       if (windows > 1) continue;
       fail(ErrorKind::device, "{}: no room to decode even one window of {} at a time: {}",
-           network_.device.info().name, network_.source, error.what());
+           recogniser_.source().device.info().name, recogniser_.source().path.string(),
+           error.what());
     }
   }
   if (batch_size_ < full_size_) return put_off_growth();
@@ -83,11 +84,10 @@ void Scheduler::remake_batch(int width) {
 
 void Scheduler::succeed_batch(int width) {
   // A smaller one is worth having only for beams that could never run in this one.
-  const int fewest = batch_->sequences() < width ? 1 : full_size_;
+  const int fewest = batch_->size().sequences < width ? 1 : full_size_;
   for (int windows = full_size_; windows >= fewest && !retiring_; windows /= 2) {
     try {
-      auto successor =
-          std::make_unique<WindowBatch>(network_, windows, sequences_for(windows, width), tally_);
+      auto successor = recogniser_.make_batch({windows, sequences_for(windows, width)}, tally_);
       retiring_ = std::exchange(batch_, std::move(successor));
       batch_size_ = windows;
     } catch (const OutOfMemory&) {
@@ -101,7 +101,7 @@ void Scheduler::succeed_batch(int width) {
 void Scheduler::suit_batch(int width) {
   if (retiring_) return;
   const bool may_grow = until_growth_ == 0;
-  if (batch_ && batch_->sequences() >= sequences_for(batch_size_, width) &&
+  if (batch_ && batch_->size().sequences >= sequences_for(batch_size_, width) &&
       (batch_size_ == full_size_ || !may_grow)) {
     return;
   }
@@ -134,7 +134,8 @@ void Scheduler::admit_waiting() {
     try {
       suit_batch(first->request.transcription->settings.width());
     } catch (...) {
-      first->result.set_exception(std::current_exception());
+      first->promise.set_exception(std::current_exception());
+      first->request.transcription->doorbell.ring();
       waiting_.erase(first);
       continue;
     }
@@ -145,7 +146,7 @@ void Scheduler::admit_waiting() {
       if (job != first && passes_ >= full_size_) return;
       passes_ = job == first ? 0 : passes_ + 1;
     }
-    batch_->add(std::move(*job));
+    batch_->admit(std::move(*job));
     waiting_.erase(job);
     until_growth_ = std::max(until_growth_ - 1, 0);
   }

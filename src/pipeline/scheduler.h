@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "decode/window_batch.h"
+#include "models/recogniser.h"
 
 namespace melisma {
 
@@ -14,7 +14,7 @@ namespace melisma {
 /// While that one waits for room for its beams, narrower ones pass it.
 class Scheduler {
  public:
-  Scheduler(const Network& network, int batch_size, Tally& tally);
+  Scheduler(const Recogniser& recogniser, int batch_size, Tally& tally);
   ~Scheduler();
 
   /// It falls while the device has no room for so many windows.
@@ -38,14 +38,14 @@ class Scheduler {
   void succeed_batch(int width);
   void put_off_growth();
 
-  const Network& network_;
+  const Recogniser& recogniser_;
   const int full_size_;
   std::atomic<int> batch_size_;
   Tally& tally_;
 
   // The worker's own.
-  std::unique_ptr<WindowBatch> batch_;
-  std::unique_ptr<WindowBatch> retiring_;  // Finishes the windows that it has, and takes no more.
+  std::unique_ptr<Batch> batch_;
+  std::unique_ptr<Batch> retiring_;  // Finishes the windows that it has, and takes no more.
   int growth_delay_ = 0;  // In windows admitted: from the last failed allocation to the next try,
   int until_growth_ = 0;  // and what is left of that.
   int passes_ = 0;        // Windows that have passed one whose transcription has none in the batch.

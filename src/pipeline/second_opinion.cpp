@@ -35,15 +35,15 @@ class DecodeIfPromising final : public Reviewer {
 
 enum class Opinion { speech, no_speech, unsure };
 
-Opinion ask(Run& run, std::span<const float> samples) {
-  const Tensor mel = run.mel_of(samples);
-  const double seconds = std::clamp(seconds_of(mel.extent(0)), 2.5, kWrittenSeconds);
-  const WindowResult result =
-      run.wait(run.submit({.mel = mel,
-                           .attempt = {.fold_padding = run.options().fold_padding.value_or(true),
-                                       .levels = {{{0, mel.extent(0)}, gain_for(samples)}},
-                                       .max_tokens = static_cast<int>(seconds * kTokensPerSecond)},
-                           .reviewer = std::make_shared<DecodeIfPromising>()}));
+Opinion ask(StreamContext& stream, std::span<const float> samples) {
+  const Tensor features = stream.features_of(samples);
+  const double seconds = std::clamp(seconds_of(features.extent(0)), 2.5, kWrittenSeconds);
+  const WindowResult result = stream.wait(
+      stream.submit({.features = features,
+                     .attempt = {.fold_padding = stream.folds_unwritten(),
+                                 .levels = {{{0, features.extent(0)}, gain_for(samples)}},
+                                 .max_tokens = static_cast<int>(seconds * kTokensPerSecond)},
+                     .reviewer = std::make_shared<DecodeIfPromising>()}));
   if (!may_be_speech(result.listening)) return Opinion::no_speech;
   const std::set<int32_t> distinct(result.hypothesis.tokens.begin(),
                                    result.hypothesis.tokens.end());
@@ -54,12 +54,14 @@ Opinion ask(Run& run, std::span<const float> samples) {
 
 }  // namespace
 
-SecondOpinion second_opinion_of(Run& run) {
-  if (run.options().vad_options.threshold > VadOptions().threshold) return {};
-  return [&run](std::span<const float> sample, std::span<const float> phrase) {
-    const Opinion first = ask(run, sample);
+SecondOpinion second_opinion_of(StreamContext& stream) {
+  if (!stream.abilities().listens ||
+      stream.options().vad_options.threshold > VadOptions().threshold)
+    return {};
+  return [&stream](std::span<const float> sample, std::span<const float> phrase) {
+    const Opinion first = ask(stream, sample);
     const bool asks_again = first == Opinion::unsure && phrase.size() > sample.size();
-    return (asks_again ? ask(run, phrase) : first) == Opinion::speech;
+    return (asks_again ? ask(stream, phrase) : first) == Opinion::speech;
   };
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "pipeline/run.h"
+#include "pipeline/speech_track.h"
+#include "pipeline/stream_context.h"
 
 namespace melisma {
 
-/// Asks the run's model, at a fifth of a window's cost. Empty if the options make the voice
-/// detector stricter than usual, which this would undo.
-SecondOpinion second_opinion_of(Run& run);
+/// Asks the stream's model, at a fifth of a window's cost. Empty if that does not listen, or if the
+/// options make the voice detector stricter than usual, which this would undo.
+SecondOpinion second_opinion_of(StreamContext& stream);
 
 }  // namespace melisma

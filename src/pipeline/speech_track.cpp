@@ -9,8 +9,9 @@ namespace {
 
 /// A shorter gap between voices lies within their padding or their window.
 constexpr int64_t kShortestGap = 3 * kFramesPerSecond / 2;
-/// A long gap gets a second opinion for each window's length. The pieces overlap by this much, so
-/// that no phrase is halved into two that are too short to notice.
+/// A long gap gets a second opinion for each piece of so many frames. They overlap, so that no
+/// phrase is halved into two that are too short to notice.
+constexpr int64_t kPiece = 30 * kFramesPerSecond;
 constexpr int64_t kOverlap = 2 * kFramesPerSecond;
 
 }  // namespace
@@ -63,8 +64,8 @@ void SpeechTrack::detect(std::span<const float> samples, bool at_end) {
 }
 
 void SpeechTrack::settle_gap(int64_t end, bool is_whole) {
-  while (second_opinion_ && end - settled_ >= (is_whole ? kShortestGap : kWindowFrames + 1)) {
-    const FrameRange piece{settled_, std::min(end, settled_ + kWindowFrames)};
+  while (second_opinion_ && end - settled_ >= (is_whole ? kShortestGap : kPiece + 1)) {
+    const FrameRange piece{settled_, std::min(end, settled_ + kPiece)};
     const std::optional<SyllabicSound> sound = find_syllabic_sound(loudness(piece));
     if (sound && second_opinion_(samples(sound->sample.shifted(piece.begin)),
                                  samples(sound->phrase.shifted(piece.begin)))) {

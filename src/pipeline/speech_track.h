@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "decode/tally.h"
+#include "models/speech_regions.h"
+#include "models/tally.h"
+#include "models/voice_detector.h"
 #include "pipeline/levels.h"
-#include "pipeline/speech_regions.h"
-#include "pipeline/voice_detector.h"
 
 namespace melisma {
 

@@ -5,10 +5,9 @@
 #include <algorithm>
 
 #include "core/strip.h"
-#include "decode/segments.h"
 #include "pipeline/levels.h"
-#include "pipeline/subtitles.h"
 #include "text/letters.h"
+#include "text/sentences.h"
 
 namespace melisma {
 namespace {
@@ -49,9 +48,9 @@ std::string describe(const AudioOrigin& origin) {
 void Stitcher::add(HeardWindow window) {
   const Excerpt& excerpt = window.excerpt;
   for (const FrameRange& lost : window.reading.lost) {
-    run_.warn(fmt::format("the speech from {:.1f} s to {:.1f} s{} gave no text",
-                          seconds_of(excerpt.start + lost.begin),
-                          seconds_of(excerpt.start + lost.end), describe(window.origin)));
+    stream_.warn(fmt::format("the speech from {:.1f} s to {:.1f} s{} gave no text",
+                             seconds_of(excerpt.start + lost.begin),
+                             seconds_of(excerpt.start + lost.end), describe(window.origin)));
   }
   std::vector<AlignedWord>& words = window.reading.words;
   if (const auto tail = std::ranges::find(tails_, window.origin, &HeardWindow::origin);
@@ -87,12 +86,12 @@ void Stitcher::release(int64_t frame) {
     }
     return is_final;
   });
-  run_.transcript().release(std::min(seconds_of(earliest), run_.duration()));
+  stream_.transcript().release(std::min(seconds_of(earliest), stream_.duration()));
 }
 
 void Stitcher::emit(const HeardWindow& window, std::span<const AlignedWord> words) {
   const WindowResult& result = window.reading.result;
-  Segment segment = make_segment(run_.network.tokenizer, result, window.excerpt.start, 0, 0);
+  Segment segment = result.empty_segment(window.excerpt.start);
   for (const AlignedWord& word : words) {
     segment.text += word.text;
     segment.tokens.insert(segment.tokens.end(), word.tokens.begin(), word.tokens.end());
@@ -104,13 +103,13 @@ void Stitcher::emit(const HeardWindow& window, std::span<const AlignedWord> word
   if (strip(segment.text).empty()) return;
   segment.start = segment.words.front().start;
   segment.end = segment.words.back().end;
-  run_.transcript().heard(result.language, segment.end - segment.start);
-  run_.transcript().add(std::move(segment), window.origin, result.language.index,
-                        seconds_of(window.excerpt.start + window.excerpt.frames()));
+  stream_.transcript().heard(result.language, segment.end - segment.start);
+  stream_.transcript().add(std::move(segment), window.origin, result.language.index,
+                           seconds_of(window.excerpt.start + window.excerpt.frames()));
 }
 
 void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after) {
-  const Tokenizer& tokenizer = run_.network.tokenizer;
+  const Vocabulary& vocabulary = stream_.vocabulary();
   AlignedWord& last = before.reading.words.back();
   AlignedWord& first = after.reading.words.front();
   const int64_t pause = frame_of(after, first.start) - frame_of(before, last.end);
@@ -120,7 +119,7 @@ void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after) {
   }
   const std::string bare = *without_stop(last);
   const bool goes_on = initial_case(first.text) == LetterCase::lower;
-  if (goes_on && pause < kShortPause) return respell(last, bare, tokenizer);
+  if (goes_on && pause < kShortPause) return respell(last, bare, vocabulary);
   const bool is_sure = std::exp(last.logprobs.back() + first.logprobs.front()) > kSure;
   if (!goes_on && (pause >= kShortPause || (is_sure && pause >= kBreath))) return;
 
@@ -129,15 +128,15 @@ void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after) {
   const Word marked{bare + heard.substr(0, mark_end)};
   const std::string_view next = std::string_view(heard).substr(mark_end);
   if (ends_sentence(marked.text) && goes_on)
-    respell(first, with_initial(LetterCase::upper, first.text), tokenizer);
+    respell(first, with_initial(LetterCase::upper, first.text), vocabulary);
   if (next.empty() || ends_sentence(marked.text)) return;
-  respell(last, marked.text, tokenizer);
+  respell(last, marked.text, vocabulary);
   if (initial_case(next) == LetterCase::lower)
-    respell(first, with_initial(LetterCase::lower, first.text), tokenizer);
+    respell(first, with_initial(LetterCase::lower, first.text), vocabulary);
 }
 
 std::string Stitcher::hear_seam(const HeardWindow& before, const HeardWindow& after) {
-  const Tokenizer& tokenizer = run_.network.tokenizer;
+  const Vocabulary& vocabulary = stream_.vocabulary();
   const std::vector<AlignedWord>& tail = before.reading.words;
   const std::vector<AlignedWord>& head = after.reading.words;
   const auto from = std::ranges::find_if(
@@ -151,24 +150,26 @@ std::string Stitcher::hear_seam(const HeardWindow& before, const HeardWindow& af
   const FrameRange right =
       FrameRange{0, nearest_frame(head[0].start + kSeamReach)}.within({0, after.excerpt.frames()});
   const int64_t frames = left.size() + right.size();
-  std::vector<int32_t> prefix = tokenizer.encode(said);
-  if (frames > kWindowFrames || prefix.size() > Prompts::kMaxPrefix) return {};
-  const Tensor mel = Tensor::empty(run_.network.device, {frames, run_.network.shape.mels});
-  ops::copy(before.mel.slice(0, left.begin, left.end), mel.slice(0, 0, left.size()));
-  ops::copy(after.mel.slice(0, 0, right.end), mel.slice(0, left.size(), frames));
+  std::vector<int32_t> prefix = vocabulary.encode(said);
+  const Abilities& abilities = stream_.abilities();
+  if (frames > abilities.longest_window || prefix.size() > abilities.prefix_tokens) return {};
+  const Tensor features =
+      Tensor::empty(after.features.device(), {frames, after.features.extent(1)});
+  ops::copy(before.features.slice(0, left.begin, left.end), features.slice(0, 0, left.size()));
+  ops::copy(after.features.slice(0, 0, right.end), features.slice(0, left.size(), frames));
 
   Excerpt both{0, before.excerpt.part(left).loudness, {{0, frames}}};
   both.loudness.insert(both.loudness.end(), after.excerpt.loudness.begin(),
                        after.excerpt.loudness.begin() + right.end);
   const WindowResult result =
-      run_.wait(run_.submit({.mel = mel,
-                             .start = before.excerpt.start,
-                             .attempt = {.fold_padding = run_.options().fold_padding.value_or(true),
-                                         .levels = levels_of(both),
-                                         .language = before.reading.result.language,
-                                         .prefix = std::move(prefix),
-                                         .max_tokens = 3}}));
-  return tokenizer.decode(result.hypothesis.tokens);
+      stream_.wait(stream_.submit({.features = features,
+                                   .start = before.excerpt.start,
+                                   .attempt = {.fold_padding = stream_.folds_unwritten(),
+                                               .levels = levels_of(both),
+                                               .language = before.reading.result.language,
+                                               .prefix = std::move(prefix),
+                                               .max_tokens = 3}}));
+  return vocabulary.decode(result.hypothesis.tokens);
 }
 
 }  // namespace melisma

@@ -3,7 +3,7 @@
 #include <list>
 
 #include "pipeline/excerpt_reviewer.h"
-#include "pipeline/run.h"
+#include "pipeline/stream_context.h"
 
 namespace melisma {
 
@@ -11,7 +11,7 @@ namespace melisma {
 struct HeardWindow {
   AudioOrigin origin;
   Excerpt excerpt;
-  Tensor mel;  ///< Power.
+  Tensor features;
   Reading reading;
 };
 
@@ -19,7 +19,7 @@ struct HeardWindow {
 /// segment waits for the next window, which shows whether its sentence goes on.
 class Stitcher {
  public:
-  explicit Stitcher(Run& run) : run_(run) {}
+  explicit Stitcher(StreamContext& stream) : stream_(stream) {}
 
   /// The windows of an origin come in order.
   void add(HeardWindow window);
@@ -32,7 +32,7 @@ class Stitcher {
   /// What the model writes after the last word but for its stop, when it hears both sides.
   std::string hear_seam(const HeardWindow& before, const HeardWindow& after);
 
-  Run& run_;
+  StreamContext& stream_;
   std::list<HeardWindow> tails_;  // With only the words that wait; one at most for each origin.
 };
 

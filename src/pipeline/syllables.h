@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "model/log_mel.h"
+#include "text/frames.h"
 
 namespace melisma {
 

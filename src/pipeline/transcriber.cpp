@@ -2,25 +2,16 @@
 
 #include <algorithm>
 
-#include "core/backend.h"
 #include "core/fail.h"
-#include "model/languages.h"
+#include "melisma/stream.h"
+#include "options/validate.h"
 #include "pipeline/recording.h"
+#include "text/languages.h"
 
 namespace melisma {
 namespace {
 
-int choose_batch_size(const Network& network, int asked) {
-  if (asked < 0 || asked > Transcriber::kMaxBatchSize) {
-    fail(ErrorKind::invalid_argument, "batch size: expected 0 (automatic) to {}, got {}",
-         Transcriber::kMaxBatchSize, asked);
-  }
-  if (asked > 0) return asked;
-  // On a CPU, past 12 windows a step reads four times as much of their caches as of the weights.
-  const BackendTraits traits = network.device.backend().traits();
-  return static_cast<int>(std::clamp<int64_t>(
-      traits.batch_bytes / Decoder::bytes_per_window(network), 1, traits.is_host ? 12 : 64));
-}
+using namespace std::chrono_literals;
 
 class SampleSource final : public AudioSource {
  public:
@@ -37,30 +28,65 @@ class SampleSource final : public AudioSource {
   std::span<const float> rest_;
 };
 
-}  // namespace
+/// Pushes a source through a stream, and hands the events to hooks, also while the source stalls.
+class SourceFeeder {
+ public:
+  SourceFeeder(AudioSource& audio, Stream stream, const TranscribeHooks& hooks)
+      : audio_(audio), stream_(std::move(stream)), hooks_(hooks) {
+    audio_.on_stall([this] { deliver(0ms); });
+  }
+  SourceFeeder(const SourceFeeder&) = delete;
+  ~SourceFeeder() { audio_.on_stall({}); }
 
-struct Transcriber::State {
-  State(Model model, int batch_size)
-      : model(std::move(model)),
-        scheduler(this->model.network(), choose_batch_size(this->model.network(), batch_size),
-                  tally) {}
+  Transcript transcribe(Fidelity fidelity, Tally& tally) {
+    while (true) {
+      deliver(0ms);
+      if (!stream_.wait_for_room(kPollTime)) continue;
+      AudioBlock block;
+      {
+        const Tally::Timer timer(tally, &TranscriberStats::reading_seconds);
+        if (!audio_.read_block(block, fidelity)) break;
+      }
+      stream_.push(std::move(block));
+    }
+    stream_.finish();
+    while (!transcript_) deliver(kPollTime);
+    return std::move(*transcript_);
+  }
 
-  Model model;
-  Tally tally;
-  Scheduler scheduler;
+ private:
+  /// Events, until none has come for so long.
+  void deliver(std::chrono::milliseconds patience) {
+    using Kind = StreamEvent::Kind;
+    while (!transcript_) {
+      throw_if_cancelled(hooks_);
+      std::optional<StreamEvent> event = stream_.take(patience);
+      if (!event) return;
+      if (event->kind == Kind::segment && hooks_.on_segment) hooks_.on_segment(event->segment);
+      if (event->kind == Kind::warning && hooks_.on_warning) hooks_.on_warning(event->warning);
+      if (event->kind == Kind::progress && hooks_.on_progress) hooks_.on_progress(event->seconds);
+      if (event->kind == Kind::end) transcript_ = std::move(event->transcript);
+    }
+  }
+
+  AudioSource& audio_;
+  Stream stream_;
+  const TranscribeHooks& hooks_;
+  std::optional<Transcript> transcript_;
 };
 
+}  // namespace
+
 Transcriber::Transcriber(const Model& model, int batch_size)
-    : state_(std::make_unique<State>(model, batch_size)) {}
+    : engine_(std::make_shared<Engine>(model, batch_size)) {}
 
 Transcriber::~Transcriber() = default;
 
 Transcript Transcriber::transcribe(AudioSource& audio, const TranscribeOptions& options,
                                    const TranscribeHooks& hooks) {
-  validate(options, state_->model);
-  Run run(state_->model.network(), state_->scheduler, state_->tally, audio,
-          with_defaults_of(state_->model, options), hooks);
-  return run.settings().batched ? transcribe_batched(run) : transcribe_sequential(run);
+  return SourceFeeder(audio, Stream(*this, options), hooks)
+      .transcribe(mode_of(options) == Mode::batched ? Fidelity::exact : Fidelity::reference,
+                  engine_->tally);
 }
 
 Transcript Transcriber::transcribe(std::span<const float> samples, const TranscribeOptions& options,
@@ -71,26 +97,49 @@ Transcript Transcriber::transcribe(std::span<const float> samples, const Transcr
 
 std::vector<LanguageProbability> Transcriber::detect_language(std::span<const float> samples,
                                                               const TranscribeHooks& hooks) {
-  if (!state_->model.is_multilingual()) return {{"en", 1}};
-  SampleSource audio(
-      samples.first(std::min<size_t>(samples.size(), kWindowFrames * kFrameSamples)));
-  Run run(state_->model.network(), state_->scheduler, state_->tally, audio, {}, hooks);
-  Recording recording(run, {}, 0, false);
-  run.read(Fidelity::reference,
-           [&](const AudioOrigin&, int64_t) -> AudioSink& { return recording; });
-  if (!recording.log_mel()) recording.finish();  // There were no samples.
+  const Abilities& abilities = engine_->model.recogniser().abilities();
+  if (abilities.languages.size() == 1) return {{engine_->model.languages()[0], 1}};
+  if (!abilities.listens) fail(ErrorKind::invalid_argument, "this model cannot tell the language");
+  samples =
+      samples.first(std::min<size_t>(samples.size(), abilities.longest_window * kFrameSamples));
+  require_sound(samples, 0);
+
+  StreamContext context(*engine_, {.languages = {"auto"}}, hooks);
+  Recording recording(context, {}, 0, false);
+  recording.push(samples);
+  recording.finish();
   const LanguageScores scores =
-      run.wait(run.submit({.mel = recording.log_mel(), .language_only = true})).listening.languages;
+      context.wait(context.submit({.features = recording.features(), .language_only = true}))
+          .listening.languages;
 
   std::vector<LanguageProbability> ranking;
-  ranking.reserve(scores.size());
-  for (size_t index = 0; index < scores.size(); ++index)
+  ranking.reserve(abilities.languages.size());
+  for (const int index : abilities.languages)
     ranking.push_back({std::string(kLanguages.at(index).code), std::exp(scores[index])});
   std::ranges::sort(ranking, std::greater(), &LanguageProbability::probability);
   return ranking;
 }
 
-int Transcriber::batch_size() const { return state_->scheduler.batch_size(); }
-TranscriberStats Transcriber::stats() const { return state_->tally.read(); }
+int Transcriber::batch_size() const { return engine_->scheduler.batch_size(); }
+TranscriberStats Transcriber::stats() const { return engine_->tally.read(); }
+
+std::vector<SpeechRegion> find_speech(std::span<const float> samples, const VadOptions& options,
+                                      const TranscribeHooks& hooks) {
+  constexpr size_t kPieceSamples = 10 * kSampleRate;  // Between looks at the cancel flag.
+  validate({.vad_options = options});
+  require_sound(samples, 0);
+  VoiceDetector detector;
+  std::vector<float> probabilities;
+  for (size_t at = 0; at < samples.size(); at += kPieceSamples) {
+    throw_if_cancelled(hooks);
+    detector.push(samples.subspan(at, std::min(kPieceSamples, samples.size() - at)), probabilities);
+  }
+  detector.finish(probabilities);
+  SpeechRegionFinder finder(options);
+  std::vector<SpeechRegion> regions;
+  finder.push(probabilities, regions);
+  finder.finish(std::ssize(samples), regions);
+  return regions;
+}
 
 }  // namespace melisma

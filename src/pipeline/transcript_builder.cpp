@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/languages.h"
 #include "text/language_tag.h"
+#include "text/languages.h"
 
 namespace melisma {
 namespace {
@@ -69,7 +69,7 @@ void TranscriptBuilder::write_in_one_script(std::string& text, std::span<Word> w
 
 void TranscriptBuilder::add(Segment segment, const AudioOrigin& origin, int language,
                             double latest) {
-  double& earliest = ends_[key_of(origin)];
+  double& earliest = ends_[origin];
   latest = std::max(latest, earliest);
   fit(segment.words, earliest, latest);
   const bool has_words = !segment.words.empty();

@@ -3,13 +3,10 @@
 #include <deque>
 #include <map>
 
-#include "decode/window.h"
+#include "models/window.h"
 #include "text/chinese_script.h"
 
 namespace melisma {
-
-using OriginKey = std::pair<std::optional<int>, std::optional<int>>;
-inline OriginKey key_of(const AudioOrigin& origin) { return {origin.track, origin.channel}; }
 
 /// Makes one transcript of the segments of every track and channel.
 class TranscriptBuilder {
@@ -38,7 +35,7 @@ class TranscriptBuilder {
   const TranscribeHooks& hooks_;
   std::optional<ChineseScript> script_;
   std::map<int, Share> languages_;
-  std::map<OriginKey, double> ends_;
+  std::map<AudioOrigin, double> ends_;
   std::deque<Segment> waiting_;  // By start.
   double progress_ = 0;
   Transcript transcript_;

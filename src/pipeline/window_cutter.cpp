@@ -11,9 +11,10 @@ constexpr int64_t kCutSearch = 5 * kFramesPerSecond;
 
 }  // namespace
 
-WindowCutter::WindowCutter(int64_t origin, const std::optional<VadOptions>& vad,
+WindowCutter::WindowCutter(int64_t origin, int64_t longest, const std::optional<VadOptions>& vad,
                            SecondOpinion second_opinion, Tally& tally)
     : origin_(origin),
+      longest_(longest),
       detects_(vad.has_value()),
       padding_(vad ? nearest_frame(vad->padding) : 0),
       track_(vad, std::move(second_opinion), tally) {}
@@ -28,7 +29,7 @@ std::optional<Excerpt> WindowCutter::next(std::span<const float>& samples) {
   const int64_t settled = track_.settled();
   const std::vector<FrameRange> regions = track_.regions();
   first_frame_ = std::max(first_frame_, (regions.empty() ? settled : regions[0].begin) - padding_);
-  const int64_t limit = first_frame_ + kWindowFrames;
+  const int64_t limit = first_frame_ + longest_;
   // Speech that begins just past the limit still decides where the pause before it is halved.
   if (regions.empty() || (!finished_ && settled <= limit + 2 * padding_)) return {};
 
@@ -37,13 +38,13 @@ std::optional<Excerpt> WindowCutter::next(std::span<const float>& samples) {
   const Excerpt excerpt{position(),
                         {loudness.begin(), loudness.end()},
                         regions_within(regions, known),
-                        Excerpt::kNever,
+                        kNever,
                         detects_};
   const auto unfit =
       std::ranges::find_if(regions, [&](const FrameRange& region) { return region.end > limit; });
   int64_t end = 0;
   if (unfit == regions.begin()) {
-    end = excerpt.best_cut({kWindowFrames - kCutSearch, kWindowFrames});
+    end = excerpt.best_cut({longest_ - kCutSearch, longest_});
   } else {
     const int64_t speech_end = (unfit - 1)->end;
     const int64_t halfway =

@@ -10,12 +10,12 @@
 namespace melisma {
 
 /// Cuts a stream into excerpts at its pauses, packing as much speech into each as fits and leaving
-/// out the silence between them. It holds about a minute of audio at most.
+/// out the silence between them. It holds about two windows of audio at most.
 class WindowCutter {
  public:
-  /// The stream begins at frame `origin` of the whole audio.
-  WindowCutter(int64_t origin, const std::optional<VadOptions>& vad, SecondOpinion second_opinion,
-               Tally& tally);
+  /// The stream begins at frame `origin` of the whole audio. No excerpt has more than `longest`.
+  WindowCutter(int64_t origin, int64_t longest, const std::optional<VadOptions>& vad,
+               SecondOpinion second_opinion, Tally& tally);
 
   void push(std::span<const float> samples) { track_.push(samples); }
   void finish();
@@ -27,6 +27,7 @@ class WindowCutter {
 
  private:
   int64_t origin_;
+  int64_t longest_;
   bool detects_;
   int64_t padding_;
   SpeechTrack track_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "pipeline/subtitles.h"
 #include "text/letters.h"
+#include "text/sentences.h"
 
 namespace melisma {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "decode/words.h"
 #include "pipeline/excerpt.h"
+#include "text/words.h"
 
 namespace melisma {
 

@@ -3,15 +3,18 @@
 
 #include <numeric>
 
-#include "decode/attempts.h"
-#include "decode/prompts.h"
-#include "decode/segments.h"
-#include "decode/words.h"
-#include "model/languages.h"
+#include "models/whisper/decoding.h"
+#include "models/whisper/timestamps.h"
+#include "options/validate.h"
+#include "pipeline/prompts.h"
 #include "support/random_model.h"
+#include "text/languages.h"
+#include "text/words.h"
 
 namespace melisma::test {
 namespace {
+
+using namespace whisper;
 
 using testing::ElementsAre;
 
@@ -25,7 +28,7 @@ const Tokenizer& tokenizer() {
 }
 
 DecodeSettings settings_of(const TranscribeOptions& options) {
-  return {options, tokenizer(), kVocabulary};
+  return {options, {.languages = {0}}};
 }
 
 TEST(CompressionRatio, IsZlibs) {
@@ -119,8 +122,8 @@ TEST(Words, AreWholeCharactersWithTheirMarks) {
 }
 
 TEST(Prompts, HotwordsStayWhileHistorySlides) {
-  Prompts prompts(settings_of({.initial_prompt = "2", .hotwords = " 1 ", .prefix = "3"}),
-                  tokenizer(), {});
+  Prompts prompts({.initial_prompt = "2", .hotwords = " 1 ", .prefix = "3"},
+                  {.languages = {0}, .prompt_tokens = 223, .prefix_tokens = 200}, tokenizer(), {});
   EXPECT_THAT(prompts.prompt(), ElementsAre(' ', '1', ' ', '2'));
   EXPECT_THAT(prompts.take_prefix(), ElementsAre(' ', '3'));
   EXPECT_THAT(prompts.take_prefix(), ElementsAre());

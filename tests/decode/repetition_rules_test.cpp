@@ -1,4 +1,4 @@
-#include "decode/repetition_rules.h"
+#include "models/whisper/repetition_rules.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +7,8 @@
 
 namespace melisma {
 namespace {
+
+using namespace whisper;
 
 constexpr int32_t kVocabulary = 5;  // So few that n-grams repeat.
 constexpr int kMaxTokens = 12;

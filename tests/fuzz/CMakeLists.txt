@@ -17,9 +17,10 @@ pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc)
 
 set(sources
   core/backend core/tensor io/audio/headers io/audio/input_file io/audio/wav_joiner
-  model/byte_pairs model/checkpoint model/ggml model/hugging_face
-  model/languages model/model_file model/safetensors model/stock_models model/stored_tensor
-  model/tokenizer model/utf8 model/vocabulary text/language_tag)
+  models/whisper/byte_pairs models/whisper/checkpoint models/whisper/ggml
+  models/whisper/hugging_face models/whisper/stock_models models/whisper/tokenizer
+  models/whisper/vocabulary_files text/language_tag text/languages text/utf8 weights/model_file
+  weights/safetensors weights/stored_tensor)
 list(TRANSFORM sources REPLACE ".+" "../../src/\\0.cpp")
 add_library(readers STATIC ${sources} ../support/model_files.cpp ../support/random_model.cpp)
 target_include_directories(readers PUBLIC .. ../../include ../../src)

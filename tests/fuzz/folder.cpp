@@ -1,11 +1,12 @@
 // The input is the small JSON files of a model folder, with a zero byte after each.
 #include "fuzz/fuzz.h"
-#include "model/checkpoint.h"
+#include "models/whisper/checkpoint.h"
 #include "support/model_files.h"
 #include "support/temporary_folder.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace melisma;
+  using namespace whisper;
   static const test::TemporaryFolder kFolder;
   test::write_file(kFolder / "shard", test::safetensors_file({}));
   test::write_file(kFolder / "vocab.json", "{}");

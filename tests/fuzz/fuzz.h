@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/stored_tensor.h"
+#include "weights/stored_tensor.h"
 
 namespace melisma::fuzz {
 

@@ -1,8 +1,9 @@
 #include "fuzz/fuzz.h"
-#include "model/stored_model.h"
+#include "models/whisper/stored_model.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace melisma;
+  using namespace whisper;
   std::vector<uint8_t> bytes(data, data + size);
   if (size >= fuzz::kGgmlTokensOffset) {  // Empty tokens: a length of 0 each.
     bytes.insert(bytes.begin() + fuzz::kGgmlTokensOffset, 4 * size_t{fuzz::kGgmlOmittedTokens}, 0);

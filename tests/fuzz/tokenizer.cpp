@@ -1,10 +1,11 @@
-#include "model/tokenizer.h"
+#include "models/whisper/tokenizer.h"
 
 #include "fuzz/fuzz.h"
 #include "support/random_model.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace melisma;
+  using namespace whisper;
   static const Tokenizer kTokenizer(test::synthetic_tokens(51866), 51866);
   const std::string_view text = fuzz::as_text(data, size);
   fuzz::may_refuse(ErrorKind::invalid_argument,

@@ -2,12 +2,14 @@
 #include <gmock/gmock.h>
 
 #include "melisma/hub.h"
-#include "model/stock_models.h"
-#include "model/tokenizer.h"
+#include "models/whisper/stock_models.h"
+#include "models/whisper/tokenizer.h"
 #include "support/fixture.h"
 
 namespace melisma::test {
 namespace {
+
+using namespace whisper;
 
 TEST(PublishedTiny, TokenizesAsTiktokenDoes) {
   const Tokenizer tokenizer(Checkpoint::open(fetch_model("tiny"))->text_tokens(), 51865);

@@ -6,9 +6,11 @@
 #include <string>
 
 #include "melisma/error.h"
-#include "model/checkpoint.h"
+#include "models/whisper/checkpoint.h"
 
 namespace melisma::test {
+
+using namespace whisper;
 
 /// Expects Error (model) in one line that begins with the file and mentions the cause.
 template <class Action>

@@ -1,16 +1,18 @@
-#include "model/tokenizer.h"
+#include "models/whisper/tokenizer.h"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 
 #include "melisma/error.h"
-#include "model/byte_pairs.h"
+#include "models/whisper/byte_pairs.h"
 #include "property.h"
 #include "support/random_model.h"
 
 namespace melisma::test {
 namespace {
+
+using namespace whisper;
 
 using Ids = std::vector<int32_t>;
 

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "check/intercepted_cpu.h"
-#include "model/decoder.h"
+#include "models/recogniser.h"
 #include "pipeline/setups.h"
 
 namespace melisma::test {
@@ -41,7 +41,7 @@ class BatchSize : public testing::Test {
 
   const std::shared_ptr<SmallDevice> device = std::make_shared<SmallDevice>();
   const Model model = Model::load(random_model_path(), Device(device), ops::Precision::f32);
-  const int64_t window_bytes = Decoder::bytes_per_window(model.network());
+  const int64_t window_bytes = model.recogniser().bytes_per_window();
 };
 
 TEST_F(BatchSize, FollowsFreeMemory) {

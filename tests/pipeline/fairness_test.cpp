@@ -43,25 +43,27 @@ class CrampedHost final : public check::InterceptedCpu {
 
 class Fairness : public testing::Test {
  protected:
+  const Recogniser& recogniser() const { return model_.recogniser(); }
+  Batch& make_batch(int size) { return *(batch_ = recogniser().make_batch({size, size}, tally_)); }
+
   /// A window of a new transcription; its copies are more windows of the same.
   WindowRequest window(int beams = 1) const {
-    const Network& network = model_.network();
     TranscribeOptions options = brief_options(Mode::batched);
     options.fold_padding = true;
     options.beam_size = beams;
-    const Tensor log_mel = Tensor::empty(network.device, {20, network.shape.mels});
+    const Tensor log_mel = Tensor::empty(model_.device(), {20, small_shape().mels});
     const std::vector<float> values = synthetic_waveform(log_mel.shape().count());
     log_mel.upload(std::as_bytes(std::span(values)));
-    return {.transcription = std::shared_ptr<Transcription>(
-                new Transcription{{options, network.tokenizer, network.shape.vocabulary}}),
-            .mel = log_mel,
+    return {.transcription = std::make_shared<Transcription>(
+                DecodeSettings(options, recogniser().abilities()), recogniser().vocabulary()),
+            .features = log_mel,
             .attempt = {.fold_padding = true}};
   }
 
-  static Result add(WindowBatch& batch, const WindowRequest& request) {
+  static Result add(Batch& batch, const WindowRequest& request) {
     WindowJob job{request};
-    Result result = job.result.get_future();
-    batch.add(std::move(job));
+    Result result = job.promise.get_future();
+    batch.admit(std::move(job));
     return result;
   }
 
@@ -75,10 +77,11 @@ class Fairness : public testing::Test {
 
   Model model_ = Model::load(random_model_path(), cpu());
   Tally tally_;
+  std::unique_ptr<Batch> batch_;
 };
 
 TEST_F(Fairness, ALoneWindowIsDoneBeforeTheBacklogOfAnotherIsEncoded) {
-  WindowBatch batch(model_.network(), 8, 8, tally_);
+  Batch& batch = make_batch(8);
   WindowRequest long_one = window();
   long_one.attempt.fold_padding = false;  // So that each takes a pass of the encoder.
   int slots = 0;
@@ -95,7 +98,7 @@ TEST_F(Fairness, ALoneWindowIsDoneBeforeTheBacklogOfAnotherIsEncoded) {
 }
 
 TEST_F(Fairness, AStreamOfLoneWindowsDoesNotHaltAnother) {
-  WindowBatch batch(model_.network(), 3, 3, tally_);
+  Batch& batch = make_batch(3);
   const WindowRequest long_one = window();
   const Result first = add(batch, long_one);
   add(batch, long_one);
@@ -108,7 +111,7 @@ TEST_F(Fairness, AStreamOfLoneWindowsDoesNotHaltAnother) {
 }
 
 TEST_F(Fairness, ABacklogIsPassedByAnotherTranscriptionAndByAnEarlierWindow) {
-  Scheduler scheduler(model_.network(), 2, tally_);
+  Scheduler scheduler(recogniser(), 2, tally_);
   WindowRequest long_one = window();
   const WindowRequest short_one = window();
   std::vector<Result> backlog(500);
@@ -123,7 +126,7 @@ TEST_F(Fairness, ABacklogIsPassedByAnotherTranscriptionAndByAnEarlierWindow) {
 }
 
 TEST_F(Fairness, BeamsTooWideForTheBatchDoNotWaitForItToEmpty) {
-  Scheduler scheduler(model_.network(), 4, tally_);
+  Scheduler scheduler(recogniser(), 4, tally_);
   const std::vector<int32_t> alone = scheduler.submit(window()).get().hypothesis.tokens;
   const WindowRequest long_one = window();
   const auto holder = hold(scheduler, long_one);
@@ -140,7 +143,7 @@ TEST_F(Fairness, BeamsTooWideForTheBatchDoNotWaitForItToEmpty) {
 
 TEST_F(Fairness, BeamsThatFitOnlyASmallerBatchDoNotWaitEither) {
   model_ = Model::load(random_model_path(), Device(std::make_shared<CrampedHost>()));
-  Scheduler scheduler(model_.network(), 4, tally_);
+  Scheduler scheduler(recogniser(), 4, tally_);
   const auto holder = hold(scheduler, window());
   holder->wait_until_held();
   scheduler.submit(window(5)).get();
@@ -150,7 +153,7 @@ TEST_F(Fairness, BeamsThatFitOnlyASmallerBatchDoNotWaitEither) {
 }
 
 TEST_F(Fairness, WideBeamsLeaveRoomForANarrowWindowWhichPassesThoseThatWait) {
-  Scheduler scheduler(model_.network(), 8, tally_);
+  Scheduler scheduler(recogniser(), 8, tally_);
   const WindowRequest wide = window(ops::kMaxBeams);
   const auto first = hold(scheduler, wide);
   const auto second = hold(scheduler, wide);

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "check/intercepted_cpu.h"
-#include "model/decoder.h"
+#include "models/recogniser.h"
 #include "pipeline/setups.h"
 #include "support/model_files.h"
 
@@ -61,7 +61,7 @@ TEST(HostMemory, WideBeamsLowerTheBatchSizeAsFarAsOneWindow) {
   const auto host = std::make_shared<LimitedHost>();
   const Model model = Model::load(random_model_path(), Device(host), ops::Precision::f32);
   const auto batch_size = [&](int windows_of_room, int beams) {
-    host->batch_bytes = windows_of_room * Decoder::bytes_per_window(model.network());
+    host->batch_bytes = windows_of_room * model.recogniser().bytes_per_window();
     Transcriber transcriber(model);
     TranscribeOptions options = brief_options(Mode::batched);
     options.beam_size = beams;

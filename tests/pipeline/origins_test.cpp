@@ -1,9 +1,9 @@
 // One transcript out of audio with holes and several voices, in one script.
 #include <gmock/gmock.h>
 
-#include "model/languages.h"
 #include "pipeline/setups.h"
 #include "pipeline/transcript_builder.h"
+#include "text/languages.h"
 
 namespace melisma::test {
 namespace {
@@ -69,9 +69,8 @@ TEST_P(Origins, AreMergedByTimeAndAHoleOfAYearCostsNothing) {
 INSTANTIATE_TEST_SUITE_P(Speech, Origins, testing::Values(Mode::batched, Mode::sequential));
 
 Transcript built(TranscribeOptions options, const std::vector<Segment>& segments) {
-  static const Tokenizer kTokenizer(synthetic_tokens(51865), 51865);
   options.word_timestamps = true;
-  const DecodeSettings settings(options, kTokenizer, 51865);
+  const DecodeSettings settings(options, {.languages = {0}});
   const TranscribeHooks hooks;
   TranscriptBuilder builder(settings, hooks);
   for (const Segment& segment : segments) {

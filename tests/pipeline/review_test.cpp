@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "models/whisper/tokenizer.h"
 #include "pipeline/language_tracker.h"
 #include "pipeline/prompt_effects.h"
 #include "pipeline/timed_words.h"
@@ -164,7 +165,7 @@ TEST(Prompt, HarmsByLosingOrAddingWordsOrPunctuation) {
 }
 
 TEST(Prompt, GivesItsSpellingsToTheSameSpeechAndNothingElse) {
-  const Tokenizer tokenizer(synthetic_tokens(51865), 51865);
+  const whisper::Tokenizer tokenizer(synthetic_tokens(51865), 51865);
   const auto merged = [&](const std::string& plain, const std::string& prompted) {
     std::string text;
     for (const Word& word :

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "decode/words.h"
+#include "text/words.h"
 
 namespace melisma::test {
 

@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "pipeline/speech_regions.h"
-#include "pipeline/voice_detector.h"
+#include "models/speech_regions.h"
+#include "models/voice_detector.h"
 #include "property.h"
 #include "support/fixture.h"
 

@@ -1,22 +1,25 @@
 // Batched mode's parts that need no model: cutting audio, placing words, making subtitles.
 #include <gmock/gmock.h>
 
-#include "pipeline/hallucinations.h"
+#include "models/whisper/hallucinations.h"
+#include "models/whisper/log_mel.h"
 #include "pipeline/lost_speech.h"
 #include "pipeline/setups.h"
-#include "pipeline/subtitles.h"
 #include "pipeline/timed_words.h"
 #include "pipeline/window_cutter.h"
+#include "text/sentences.h"
 
 namespace melisma::test {
 namespace {
+
+using namespace whisper;
 
 using testing::ElementsAre;
 
 std::vector<Excerpt> cut(std::span<const float> audio, const std::optional<VadOptions>& vad,
                          size_t chunk) {
   Tally tally;
-  WindowCutter cutter(0, vad, {}, tally);
+  WindowCutter cutter(0, kWindowFrames, vad, {}, tally);
   std::vector<Excerpt> excerpts;
   std::span<const float> samples;
   for (size_t at = 0; at < audio.size() + chunk; at += chunk) {

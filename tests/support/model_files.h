@@ -7,9 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "model/checkpoint.h"
+#include "models/whisper/checkpoint.h"
 
 namespace melisma::test {
+
+using namespace whisper;
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 

@@ -4,11 +4,13 @@
 
 #include <cstdlib>
 
-#include "model/tokenizer.h"
+#include "models/whisper/tokenizer.h"
 #include "support/model_files.h"
 
 namespace melisma::test {
 namespace {
+
+using namespace whisper;
 
 /// Number `index` of a stream: MurmurHash3's finaliser over a Weyl sequence.
 uint32_t random_bits(uint32_t stream, uint32_t index) {

@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "model/checkpoint.h"
+#include "models/whisper/checkpoint.h"
 
 namespace melisma::test {
+
+using namespace whisper;
 
 /// A width of 128, which is two heads.
 ModelShape small_shape(int mels = 80, int vocabulary = 51865, int encoder_layers = 2,

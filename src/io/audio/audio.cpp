@@ -6,6 +6,7 @@
 #include <deque>
 #include <vector>
 
+#include "core/fail.h"
 #include "io/audio/track_choice.h"
 #include "io/audio/track_reader.h"
 
@@ -14,6 +15,20 @@ namespace {
 
 /// What tracks can add up to.
 constexpr float kMaxSum = 1e10f;
+
+/// Runs `work`, and throws the cause in place of an Interruption.
+template <class Work>
+auto unwrapped(const Work& work) {
+  try {
+    return work();
+  } catch (const Interruption& interruption) {
+    std::rethrow_exception(interruption.cause);
+  }
+}
+
+void throw_if_set(const std::atomic<bool>* cancel) {
+  if (cancel != nullptr && *cancel) fail(ErrorKind::cancelled, "cancelled");
+}
 
 class FileAudio final : public AudioSource {
  public:
@@ -25,9 +40,24 @@ class FileAudio final : public AudioSource {
     for (const OpenTrack& track : unstarted_) {
       duration_ = std::max(duration_, track.frames.estimated_end());
     }
+    file_.on_stall([this, cancel = options.cancel] {
+      throw_if_set(cancel);
+      stalled();
+    });
   }
 
   size_t read(std::span<float> samples) override {
+    return unwrapped([&] { return read_mix(samples); });
+  }
+
+  bool read_block(AudioBlock& block, Fidelity fidelity) override {
+    return unwrapped([&] { return read_earliest(block, fidelity); });
+  }
+
+  std::optional<double> expected_duration() const override { return duration_; }
+
+ private:
+  size_t read_mix(std::span<float> samples) {
     start({channels_, Fidelity::reference, false});
     std::ranges::fill(samples, 0.0f);
     const int64_t end = position_ + std::ssize(samples);
@@ -37,7 +67,7 @@ class FileAudio final : public AudioSource {
     return count;
   }
 
-  bool read_block(AudioBlock& block, Fidelity fidelity) override {
+  bool read_earliest(AudioBlock& block, Fidelity fidelity) {
     start({channels_, fidelity, true});
     Reading* earliest = nullptr;
     for (Reading& reading : readings_) {
@@ -50,9 +80,6 @@ class FileAudio final : public AudioSource {
     return true;
   }
 
-  std::optional<double> expected_duration() const override { return duration_; }
-
- private:
   struct Reading {
     Reading(OpenTrack track, const Hearing& hearing, WarningHandler warn)
         : number(track.number), reader(std::move(track.frames), hearing, std::move(warn)) {}
@@ -105,7 +132,10 @@ class FileAudio final : public AudioSource {
 std::unique_ptr<melisma::AudioSource> melisma::open_audio(const std::filesystem::path& path,
                                                           const WarningHandler& warn,
                                                           const AudioOptions& options) {
-  return std::make_unique<io::FileAudio>(io::InputFile(path), warn, options);
+  return io::unwrapped([&] {
+    return io::open_audio(io::InputFile(path, [&] { io::throw_if_set(options.cancel); }), warn,
+                          options);
+  });
 }
 
 std::unique_ptr<melisma::AudioSource> melisma::open_audio(std::span<const std::byte> bytes,

@@ -39,6 +39,7 @@ Container::Container(InputFile& file, int64_t start) : file_(file), start_(start
 int Container::read_bytes(void* opaque, uint8_t* bytes, int size) {
   Container& self = *static_cast<Container*>(opaque);
   const std::span room(reinterpret_cast<char*>(bytes), static_cast<size_t>(size));
+  if (self.failure_) return AVERROR(EIO);  // Some demuxers try again.
   try {
     int64_t count = 0;
     if (self.wav_) {

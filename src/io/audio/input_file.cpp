@@ -16,27 +16,26 @@ namespace {
 constexpr int64_t kMaxBytesInMemory = 16 << 20;
 constexpr size_t kPipeBytes = 64 << 10;
 
+constexpr int kStallMilliseconds = 25;
+
 /// One read, at `offset` if there is one. Returns the number of bytes, or minus errno.
 int64_t read_some(const Descriptor& file, std::optional<int64_t> offset, std::span<char> bytes) {
   while (true) {
     const ssize_t count = offset ? ::pread(file.get(), bytes.data(), bytes.size(), *offset)
                                  : ::read(file.get(), bytes.data(), bytes.size());
     if (count >= 0) return count;
-    if (errno == EAGAIN) {  // Whoever shares our standard input has made it non-blocking.
-      pollfd request{file.get(), POLLIN, 0};
-      ::poll(&request, 1, -1);
-    } else if (errno != EINTR) {
-      return -errno;
-    }
+    if (errno != EINTR) return -errno;
   }
 }
 
 }  // namespace
 
-InputFile::InputFile(const std::filesystem::path& path)
+// Without O_NONBLOCK, opening a named pipe would wait for its writer.
+InputFile::InputFile(const std::filesystem::path& path, std::function<void()> on_stall)
     : name_(path == "-" ? "standard input" : path.string()),
       descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)),
+      on_stall_(std::move(on_stall)) {
   struct stat status {};
   if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) {
     fail(ErrorKind::audio, "{}: {}", name_, system_error_text());
@@ -84,12 +83,30 @@ std::string InputFile::peek(int64_t offset, size_t count) {
   return bytes;
 }
 
+int64_t InputFile::await_bytes(std::span<char> bytes) {
+  // A named pipe reads as ended until its writer comes, so the first read needs poll's word. Later
+  // ones go without where they cannot block, since on macOS poll may miss the writer's leaving.
+  const bool may_try = received_ > 0 && (::fcntl(descriptor_.get(), F_GETFL) & O_NONBLOCK) != 0;
+  while (true) {
+    pollfd request{descriptor_.get(), POLLIN, 0};
+    if (::poll(&request, 1, kStallMilliseconds) > 0 || may_try) {
+      const int64_t count = read_some(descriptor_, std::nullopt, bytes);
+      if (count != -EAGAIN) return count;
+    }
+    try {
+      if (on_stall_) on_stall_();
+    } catch (...) {
+      throw Interruption{std::current_exception()};
+    }
+  }
+}
+
 /// Takes in what one read of the pipe gives, and returns as `read` does.
 int64_t InputFile::receive() {
   if (ended_) return 0;
   if (keeping_ && std::ssize(recent_) > kMaxBytesInMemory) spill();
   std::array<char, kPipeBytes> bytes;
-  const int64_t count = read_some(descriptor_, std::nullopt, bytes);
+  const int64_t count = await_bytes(bytes);
   ended_ = count == 0;
   if (count > 0) {
     recent_.append(bytes.data(), count);

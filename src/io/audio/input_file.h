@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +13,11 @@
 
 namespace melisma::io {
 
+/// Carries what a stall handler threw past readers, which would take an Error for damage.
+struct Interruption {
+  std::exception_ptr cause;
+};
+
 /// The bytes of a file, a pipe, standard input or memory, for any number of readers. FFmpeg reads
 /// through this and never sees a path, so no name can be taken for a URL.
 ///
@@ -19,12 +26,16 @@ namespace melisma::io {
 class InputFile {
  public:
   /// `-` is standard input. Throws Error (audio) for what is missing, empty or a folder.
-  explicit InputFile(const std::filesystem::path& path);
+  explicit InputFile(const std::filesystem::path& path, std::function<void()> on_stall = {});
   /// `bytes` must outlive it.
   InputFile(std::span<const std::byte> bytes, std::string name);
   /// A regular file of `size` bytes, more than 0. Its position is neither used nor moved.
   InputFile(Descriptor file, int64_t size, std::string name)
       : name_(std::move(name)), descriptor_(std::move(file)), size_(size) {}
+
+  /// It is called every 25 ms while a pipe has nothing, and what it throws comes out of the read as
+  /// an Interruption.
+  void on_stall(std::function<void()> handler) { on_stall_ = std::move(handler); }
 
   /// What messages call it.
   const std::string& name() const { return name_; }
@@ -45,6 +56,7 @@ class InputFile {
 
  private:
   int64_t receive();
+  int64_t await_bytes(std::span<char> bytes);
   void spill();
   int64_t recent_start() const { return received_ - std::ssize(recent_); }
 
@@ -55,6 +67,7 @@ class InputFile {
   int64_t start_ = 0;  ///< Standard input may be a file that is already part-way read.
 
   // Of a pipe.
+  std::function<void()> on_stall_;
   int64_t received_ = 0;
   std::string recent_;  ///< The last bytes received.
   Descriptor spilled_{-1};

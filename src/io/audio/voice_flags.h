@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/audio/backlog.h"
-#include "pipeline/voice_detector.h"
+#include "models/voice_detector.h"
 
 namespace melisma::io {
 

@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "io/hub/checksum.h"
 #include "io/hub/names.h"
-#include "model/stored_model.h"
+#include "models/whisper/stored_model.h"
 
 namespace melisma::hub {
 namespace {
@@ -29,7 +29,8 @@ Downloader::Downloader(std::string repository, const RepositoryCache& cache, Set
       http_(std::move(settings), options) {
   if (!exists("config.json")) {
     if (http_.header("X-Error-Code") == "EntryNotFound") {
-      refuse_look_alikes(repository_, [&](const std::string& file) { return exists(file); });
+      whisper::refuse_look_alikes(repository_,
+                                  [&](const std::string& file) { return exists(file); });
       fail(ErrorKind::model,
            "{}: has no config.json, so it is not a model in Hugging Face's layout", repository_);
     }

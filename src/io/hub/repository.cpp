@@ -4,10 +4,10 @@
 
 #include "io/hub/downloader.h"
 #include "io/hub/names.h"
-#include "model/json_file.h"
-#include "model/safetensors.h"
-#include "model/stored_model.h"
-#include "model/tokenizer.h"
+#include "models/whisper/stored_model.h"
+#include "models/whisper/tokenizer.h"
+#include "weights/json_file.h"
+#include "weights/safetensors.h"
 
 namespace melisma::hub {
 namespace {
@@ -80,10 +80,10 @@ void check_is_usable(const std::string& repository, const ModelFile& config,
     }
   });
   if (!has_weights(exists)) {
-    refuse_look_alikes(repository, exists);
+    whisper::refuse_look_alikes(repository, exists);
     reject(repository, "the repository has no {}", kWeights);
   }
-  read_config(config);
+  whisper::read_config(config);
 }
 
 struct StockVocabulary {
@@ -94,7 +94,8 @@ struct StockVocabulary {
 /// Whisper has two sets of text tokens, so any cached model of the same kind will do.
 StockVocabulary fetch_stock_vocabulary(const fs::path& folder, const HubOptions& options) {
   const bool multilingual =
-      SpecialTokens(read_config(ModelFile(folder / kConfig)).vocabulary).multilingual;
+      whisper::SpecialTokens(whisper::read_config(ModelFile(folder / kConfig)).vocabulary)
+          .multilingual;
   const auto repository = [&](const char* size) {
     return fmt::format("openai/whisper-{}{}", size, multilingual ? "" : ".en");
   };

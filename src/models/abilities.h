@@ -1,0 +1,50 @@
+// What a recogniser can do, and options as they hold for it.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "melisma/transcriber.h"
+
+namespace melisma {
+
+/// `validate` refuses options that ask for more, and the pipeline asks for no more.
+struct Abilities {
+  /// Indices into kLanguages, rising. Never empty.
+  std::vector<int> languages;
+  /// The one that it was tuned for, which stands in where the options name none.
+  std::optional<int> default_language = {};
+  int64_t longest_window = 0;  ///< In frames; at least 10 s.
+  int tokens = 0;              ///< In its vocabulary, those that are no text included.
+
+  /// Before it writes anything, it names the language and says whether anybody speaks.
+  bool listens = false;
+  /// Empty if it translates into English.
+  std::string why_no_translation = "this model was not trained to translate";
+  size_t prompt_tokens = 0;  ///< The most that it can be given of the text before a window,
+  size_t prefix_tokens = 0;  ///< and of the window's own start.
+  /// It has beams, temperatures, and rules on which tokens may come.
+  bool searches = false;
+  /// It gives a SequentialReader.
+  bool reads_sequentially = false;
+  /// The frames of the longest window that folded padding changes; 0 if it has no padding.
+  int64_t longest_folded = 0;
+  bool folds_well = false;  ///< Folding is known to cost it no accuracy.
+};
+
+/// What all the windows of one transcription are decoded by.
+struct DecodeSettings {
+  /// The options must have passed `validate` for this model.
+  DecodeSettings(TranscribeOptions asked, const Abilities& abilities);
+
+  /// The most hypotheses that a window has at once.
+  int width() const { return std::max(options.beam_size, options.best_of); }
+
+  TranscribeOptions options;
+  bool batched;
+  std::vector<int> languages;  ///< The candidates, as indices into kLanguages. Never empty.
+};
+
+}  // namespace melisma

@@ -1,0 +1,177 @@
+#include "models/batch.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "core/strip.h"
+
+namespace melisma {
+namespace {
+
+using Stage = WindowJob::Stage;
+
+/// From this many slots on, an idle one costs a step next to nothing.
+constexpr int kMinSlotsToSpare = 8;
+/// In steps; about the tokens of 15 s of speech. A stream of short clips cannot halt a long file.
+constexpr int kMaxEncodingDelay = 48;
+/// A step for few windows reads the decoder's weights for little, so it breaks into a pass only
+/// this often: about once a layer for the largest models on a CPU, and hardly ever for small ones.
+constexpr auto kLongestStall = std::chrono::milliseconds(200);
+
+template <class T>
+T take_lowest(std::set<T>& free) {
+  return free.extract(free.begin()).value();
+}
+
+bool is_abandoned(const WindowJob* job) { return job->request.transcription->abandoned; }
+
+}  // namespace
+
+double compression_ratio(std::string_view text) {
+  uLongf size = compressBound(text.size());
+  std::vector<Bytef> packed(size);
+  if (compress(packed.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size()) !=
+      Z_OK) {
+    throw std::bad_alloc();
+  }
+  return static_cast<double>(text.size()) / static_cast<double>(size);
+}
+
+void WindowJob::listened(Listening listening) {
+  result.listening = std::move(listening);
+  request.attempt.language = result.language = likeliest(result.listening.languages);
+  const bool goes_on =
+      !request.language_only &&
+      (!request.reviewer || request.reviewer->after_listening(result.listening, request.attempt));
+  if (!goes_on) stage = Stage::done;
+}
+
+void WindowJob::decoded() {
+  const Attempt last = request.attempt;
+  const Hypothesis& best = result.hypothesis;
+  result.language = *last.language;
+  result.temperature = settings().options.temperatures[last.temperature];
+  result.avg_logprob = best.score / static_cast<double>(best.tokens.size() + 1);
+  result.compression_ratio =
+      compression_ratio(strip(request.transcription->vocabulary.decode(best.tokens)));
+
+  Attempt& next = request.attempt;
+  if (!request.reviewer || !request.reviewer->after_decoding(result, next)) {
+    stage = Stage::done;
+  } else if (next.fold_padding != last.fold_padding || next.levels != last.levels) {
+    stage = Stage::queued;
+  }
+}
+
+Batch::Batch(const BatchSize& size, Tally& tally) : size_(size), tally_(tally) {
+  for (int64_t slot = 0; slot < size.slots; ++slot) free_slots_.insert(slot);
+  for (int32_t sequence = 0; sequence < size.sequences; ++sequence)
+    free_sequences_.insert(sequence);
+}
+
+int64_t Batch::siblings_of(const WindowRequest& request) const {
+  return std::ranges::count_if(jobs_, [&](const WindowJob& job) {
+    return job.request.transcription == request.transcription;
+  });
+}
+
+bool Batch::has_room_for(const WindowRequest& request) const {
+  const int spare = size_.slots >= kMinSlotsToSpare && siblings_of(request) > 0 ? 1 : 0;
+  return std::ssize(free_slots_) > spare &&
+         std::ssize(free_sequences_) >= request.transcription->settings.width() + spare;
+}
+
+void Batch::admit(WindowJob job) {
+  job.slot = take_lowest(free_slots_);
+  job.sequences.resize(job.settings().width());
+  for (int32_t& sequence : job.sequences) sequence = take_lowest(free_sequences_);
+  jobs_.push_back(std::move(job));
+}
+
+std::vector<WindowJob*> Batch::at(Stage stage) {
+  std::vector<WindowJob*> found;
+  for (WindowJob& job : jobs_) {
+    if (job.stage == stage) found.push_back(&job);
+  }
+  return found;
+}
+
+std::vector<WindowJob*> Batch::due_for_encoding() {
+  const auto is_lone = [&](const WindowJob& job) { return siblings_of(job.request) == 1; };
+  std::vector<WindowJob*> due = at(Stage::queued);
+  std::stable_partition(due.begin(), due.end(), [&](WindowJob* job) { return is_lone(*job); });
+  if (due.empty() || is_lone(*due[0])) return due;
+  if (std::ranges::any_of(jobs_, is_lone) && ++encoding_delay_ <= kMaxEncodingDelay) return {};
+  encoding_delay_ = 0;
+  return due;
+}
+
+bool Batch::holds_up(Jobs decoding) const {
+  const auto is_of_another = [&](const WindowJob* job) {
+    return std::ranges::none_of(pass_, [&](const WindowJob* encoding) {
+      return encoding->request.transcription == job->request.transcription;
+    });
+  };
+  return Clock::now() - searches_moved_ > kLongestStall &&
+         std::ranges::any_of(decoding, is_of_another);
+}
+
+void Batch::continue_pass() {
+  {
+    const Tally::Timer timer(tally_, &TranscriberStats::encoder_seconds);
+    if (!encode_piece(pass_)) return;
+  }
+  tally_.add(&TranscriberStats::windows, std::ssize(pass_));
+  std::vector<WindowJob*> encoded = std::exchange(pass_, {});
+  for (WindowJob* job : encoded) job->stage = Stage::decoding;
+  std::erase_if(encoded, [](const WindowJob* job) { return !job->needs_listening(); });
+  if (!encoded.empty()) listen(encoded);
+}
+
+void Batch::work() {
+  if (pass_.empty()) {
+    pass_ = due_for_encoding();
+    if (!pass_.empty()) pass_.resize(begin_encoding(pass_));
+    for (WindowJob* job : pass_) job->stage = Stage::encoding;
+  }
+  const std::vector<WindowJob*> decoding = at(Stage::decoding);
+  const bool decodes = pass_.empty() || holds_up(decoding);
+  decodes ? decode(decoding) : continue_pass();
+  if (decodes || decoding.empty()) searches_moved_ = Clock::now();
+}
+
+void Batch::hand_back() {
+  // A pass writes to the slots of all its windows, so they leave it only together.
+  if (std::ranges::all_of(pass_, is_abandoned)) {
+    for (WindowJob* job : std::exchange(pass_, {})) job->stage = Stage::queued;
+  }
+  jobs_.remove_if([&](WindowJob& job) {
+    if (job.stage == Stage::encoding || (job.stage != Stage::done && !is_abandoned(&job)))
+      return false;
+    vacate(job.slot);
+    free_slots_.insert(job.slot);
+    free_sequences_.insert(job.sequences.begin(), job.sequences.end());
+    if (job.stage != Stage::done) return true;
+    job.failure ? job.promise.set_exception(job.failure)
+                : job.promise.set_value(std::move(job.result));
+    job.request.transcription->doorbell.ring();
+    return true;
+  });
+}
+
+void Batch::advance() noexcept {
+  try {
+    work();
+  } catch (...) {  // The device failed, which concerns them all.
+    pass_.clear();
+    for (WindowJob& job : jobs_) {
+      if (job.stage != Stage::done) job.guard([] { throw; });
+    }
+  }
+  hand_back();
+}
+
+}  // namespace melisma

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <future>
+#include <list>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "models/tally.h"
+#include "models/window.h"
+
+namespace melisma {
+
+/// A window on its way through a batch. The recogniser fills in `result`, attempt by attempt.
+struct WindowJob {
+  enum class Stage { queued, encoding, decoding, done };
+
+  const DecodeSettings& settings() const { return request.transcription->settings; }
+  bool needs_listening() const { return !request.attempt.language; }
+
+  /// For a window that needed listening, once it is encoded. It may then be done.
+  void listened(Listening listening);
+  /// For when `result` has an attempt's hypothesis, no_speech_prob and, in batched mode, alignment.
+  /// The window is then done, or has another attempt, for which it may be queued again.
+  void decoded();
+  /// Runs `work`; if it throws, that is the window's result.
+  template <class Work>
+  void guard(const Work& work) {
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+      stage = Stage::done;
+    }
+  }
+
+  WindowRequest request;
+  WindowResult result = {};
+  std::exception_ptr failure = {};
+  std::promise<WindowResult> promise = {};
+
+  // While it is in a batch.
+  Stage stage = Stage::queued;
+  int64_t slot = 0;
+  std::vector<int32_t> sequences = {};  ///< One for each hypothesis that it may have at once.
+};
+
+/// The size of the text over its size under zlib. Text that repeats itself has a high one.
+double compression_ratio(std::string_view text);
+
+struct BatchSize {
+  int slots = 1;      ///< Windows.
+  int sequences = 1;  ///< Their hypotheses.
+};
+
+/// The windows that are being worked on together. Each leaves when it is done, making room for
+/// another. This decides what is done next, and a recogniser's subclass does it. One thread at a
+/// time may use it.
+class Batch {
+ public:
+  Batch(const BatchSize& size, Tally& tally);
+  virtual ~Batch() = default;
+
+  const BatchSize& size() const { return size_; }
+  bool empty() const { return jobs_.empty(); }
+  /// How many windows of the same transcription are here.
+  int64_t siblings_of(const WindowRequest& request) const;
+  /// A large batch keeps its last slot and sequence for a transcription that has none.
+  bool has_room_for(const WindowRequest& request) const;
+  void admit(WindowJob job);
+
+  /// Does a piece of the encoder's pass or a step of the decoder, and hands back the windows that
+  /// are done. An error goes to the windows that it concerns.
+  void advance() noexcept;
+
+ protected:
+  using Jobs = std::span<WindowJob* const>;
+
+  /// Sets up a pass of the encoder over the first of `queued`, and says over how many: at least
+  /// one. Any pass before it is over, or given up.
+  virtual size_t begin_encoding(Jobs queued) = 0;
+  /// Does a bounded piece of that pass, such as a layer, and says whether the pass is over.
+  /// `decode` may run between two pieces, for other windows.
+  virtual bool encode_piece(Jobs pass) = 0;
+  /// For those of a pass that need it, just after its last piece, if Abilities::listens.
+  virtual void listen(Jobs /*jobs*/) {}
+  /// Does a bounded piece of decoding, such as a token for each, beginning any new attempts.
+  virtual void decode(Jobs jobs) = 0;
+  /// The window in this slot has left, finished or not.
+  virtual void vacate(int64_t /*slot*/) noexcept {}
+
+  Tally& tally() const { return tally_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::vector<WindowJob*> at(WindowJob::Stage stage);
+  /// The windows to encode now, in order. One that is its transcription's only window here goes
+  /// first, and for a while no others are encoded during its search.
+  std::vector<WindowJob*> due_for_encoding();
+  /// Whether the pass has kept another transcription's search waiting for too long.
+  bool holds_up(Jobs decoding) const;
+  void work();
+  void continue_pass();
+  void hand_back();
+
+  BatchSize size_;
+  Tally& tally_;
+  std::list<WindowJob> jobs_;
+  std::vector<WindowJob*> pass_;
+  int encoding_delay_ = 0;  // How many times it has been put off.
+  Clock::time_point searches_moved_ = Clock::now();
+  // The lowest are taken first, so that memory for the others is never touched.
+  std::set<int64_t> free_slots_;
+  std::set<int32_t> free_sequences_;
+};
+
+}  // namespace melisma

@@ -1,0 +1,2 @@
+// One line for each family of models: the namespace that defines `ModelFamily family()`.
+MELISMA_FAMILY(whisper)

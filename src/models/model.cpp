@@ -1,0 +1,58 @@
+#include "melisma/model.h"
+
+#include <array>
+
+#include "core/backend.h"
+#include "models/recogniser.h"
+#include "text/languages.h"
+
+namespace melisma {
+
+#define MELISMA_FAMILY(name) \
+  namespace name {           \
+  ModelFamily family();      \
+  }
+#include "models/families.inc"
+#undef MELISMA_FAMILY
+
+std::span<const ModelFamily> model_families() {
+#define MELISMA_FAMILY(name) name::family(),
+  static const std::array kFamilies = {
+#include "models/families.inc"
+  };
+#undef MELISMA_FAMILY
+  return kFamilies;
+}
+
+Model Model::load(const std::filesystem::path& path, const Device& device,
+                  std::optional<ops::Precision> precision) {
+  const std::span families = model_families();
+  const auto family = std::find_if(families.begin(), families.end() - 1,
+                                   [&](const ModelFamily& each) { return each.claims(path); });
+  return Model(family->load(
+      {path, device, precision.value_or(device.backend().traits().fastest_precision)}));
+}
+
+const Device& Model::device() const { return recogniser_->source().device; }
+ops::Precision Model::precision() const { return recogniser_->source().precision; }
+bool Model::is_multilingual() const { return recogniser_->abilities().languages.size() > 1; }
+
+std::vector<std::string> Model::languages() const {
+  std::vector<std::string> codes;
+  for (const int index : recogniser_->abilities().languages)
+    codes.emplace_back(kLanguages.at(index).code);
+  return codes;
+}
+
+std::optional<std::string> Model::default_language() const {
+  const std::optional<int> language = recogniser_->abilities().default_language;
+  if (!language) return {};
+  return std::string(kLanguages.at(*language).code);
+}
+
+std::string Model::token_bytes(int32_t token) const {
+  const Vocabulary& vocabulary = recogniser_->vocabulary();
+  return token >= 0 && token < vocabulary.text_tokens() ? vocabulary.bytes_of(token) : "";
+}
+
+}  // namespace melisma

@@ -1,0 +1,92 @@
+#include "models/whisper/whisper.h"
+
+#include <numeric>
+
+#include "core/fail.h"
+#include "models/whisper/batch.h"
+#include "models/whisper/reference_reader.h"
+
+namespace melisma::whisper {
+namespace {
+
+std::string why_no_translation(const Network& network, const Speciality& speciality) {
+  if (!network.tokenizer.special().multilingual)
+    return "this model knows only English, so it cannot translate";
+  // Their decoders were cut down and trained again on transcripts alone; they ignore the task.
+  if (network.shape.decoder_layers < network.shape.encoder_layers && !speciality.translation)
+    return "turbo and distilled models were not trained to translate";
+  return {};
+}
+
+Abilities abilities_of(const Network& network, const Checkpoint& checkpoint) {
+  const SpecialTokens& special = network.tokenizer.special();
+  std::vector<int> languages(special.multilingual ? special.language_count : 1);
+  std::iota(languages.begin(), languages.end(), 0);  // kLanguages is in the order of their tokens.
+  return {.languages = std::move(languages),
+          .default_language = checkpoint.speciality().language,
+          .longest_window = kWindowFrames,
+          .tokens = network.shape.vocabulary,
+          .listens = true,
+          .why_no_translation = why_no_translation(network, checkpoint.speciality()),
+          // Half of the decoder's positions, less one for the token that introduces the prompt.
+          .prompt_tokens = 223,
+          .prefix_tokens = 200,  // It leaves room for 20 after the longest prompt.
+          .searches = true,
+          .reads_sequentially = true,
+          .longest_folded = EncoderWindow::longest_folded(),
+          .folds_well = checkpoint.is_stock()};
+}
+
+class Whisper final : public Recogniser {
+ public:
+  Whisper(const Source& source, const Checkpoint& checkpoint)
+      : Recogniser(source),
+        network_(checkpoint, source.path.string(), source.device, source.precision),
+        abilities_(abilities_of(network_, checkpoint)) {}
+
+  const Network& network() const { return network_; }
+  const Abilities& abilities() const override { return abilities_; }
+  const Vocabulary& vocabulary() const override { return network_.tokenizer; }
+  int64_t bytes_per_window() const override { return Decoder::bytes_per_window(network_); }
+
+  std::unique_ptr<Features> make_features() const override {
+    return std::make_unique<LogMel>(network_.device, network_.shape.mels);
+  }
+
+  std::unique_ptr<Batch> make_batch(const BatchSize& size, Tally& tally) const override {
+    return std::make_unique<WhisperBatch>(network_, size, tally);
+  }
+
+  std::unique_ptr<SequentialReader> make_sequential_reader(const TranscribeOptions& options,
+                                                           int64_t frames) const override {
+    return std::make_unique<ReferenceReader>(network_.tokenizer, options, frames);
+  }
+
+ private:
+  Network network_;
+  Abilities abilities_;
+};
+
+std::unique_ptr<Recogniser> load(const Recogniser::Source& source) {
+  return std::make_unique<Whisper>(source, *Checkpoint::open(source.path));
+}
+
+}  // namespace
+
+std::unique_ptr<Recogniser> make_recogniser(const Recogniser::Source& source,
+                                            const Checkpoint& checkpoint) {
+  return std::make_unique<Whisper>(source, checkpoint);
+}
+
+ModelFamily family() { return {.load = load}; }
+
+const Network& network_of(const Model& model) {
+  const auto* whisper = dynamic_cast<const Whisper*>(&model.recogniser());
+  if (!whisper) {
+    fail(ErrorKind::invalid_argument, "{}: is not a Whisper model",
+         model.recogniser().source().path.string());
+  }
+  return whisper->network();
+}
+
+}  // namespace melisma::whisper

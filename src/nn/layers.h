@@ -1,0 +1,148 @@
+// Layers that own their weights, on a device, and the loader that makes them from stored tensors.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "melisma/ops.h"
+
+namespace melisma::nn {
+
+struct LayerNorm {
+  Tensor gain;
+  Tensor bias;
+
+  void apply(const Tensor& x, const Tensor& out) const { ops::layer_norm(x, gain, bias, out); }
+};
+
+struct Linear {
+  ops::PackedWeights weights;
+  Tensor bias;
+
+  void apply(const Tensor& x, const Tensor& out,
+             ops::Activation activation = ops::Activation::none) const {
+    ops::linear(x, weights, out, {.bias = bias, .activation = activation});
+  }
+  /// residual += the projection of x.
+  void add_to(const Tensor& x, const Tensor& residual) const {
+    ops::linear(x, weights, residual, {.bias = bias, .residual = residual});
+  }
+};
+
+/// Along the frames of [frames, channels], with half a kernel of zeros on each side.
+struct Convolution {
+  ops::PackedWeights weights;
+  Tensor bias;
+  int taps = 1;
+  int stride = 1;
+
+  /// `residual`, if there is one, is added after the activation, and may be `out`.
+  void apply(const Tensor& x, const Tensor& out, ops::Activation activation,
+             const Tensor& residual = {}) const;
+};
+
+struct SelfAttention {
+  LayerNorm norm;
+  Linear query_key_value;
+  Linear out;
+};
+
+struct CrossAttention {
+  LayerNorm norm;
+  Linear query;
+  Linear key_value;
+  Linear out;
+};
+
+struct FeedForward {
+  LayerNorm norm;
+  Linear up;
+  Linear down;
+  ops::Activation activation = ops::Activation::none;
+};
+
+struct Lstm {
+  Linear input;      ///< To the four gates, with both of PyTorch's biases.
+  Tensor recurrent;  ///< [4 * hidden, hidden]
+
+  /// Takes the steps of x, [steps, inputs], from `state`, [2, hidden], which it moves on. `gates`
+  /// is room for [steps, 4 * hidden].
+  void apply(const Tensor& x, const Tensor& gates, const Tensor& state, const Tensor& out) const {
+    input.apply(x, gates);
+    ops::lstm(gates, recurrent, state, out);
+  }
+};
+
+/// Reads a layer's tensors as PyTorch names them: NAME.weight and NAME.bias.
+class Loader {
+ public:
+  /// Gives a floating tensor of this shape on the device, which may borrow a mapped file, or
+  /// throws.
+  using Source = std::function<Tensor(const std::string& name, const Shape& shape)>;
+
+  struct Part {
+    std::string name;
+    bool has_bias = true;
+  };
+
+  Loader(Source source, Device device, ops::Precision precision)
+      : source_(std::move(source)), device_(std::move(device)), precision_(precision) {}
+
+  /// An f32 copy, which does not keep the file open.
+  Tensor copied(const std::string& name, const Shape& shape) const;
+  ops::PackedWeights packed(const std::string& name, const Shape& shape) const;
+
+  LayerNorm norm(const std::string& name, int64_t width) const;
+  /// `shape` is [outputs, inputs].
+  Linear linear(const std::string& name, const Shape& shape) const;
+  /// Several projections of one input, each [width, width], as a single one.
+  Linear joined(std::span<const Part> parts, int64_t width);
+  /// `shape` is [outputs, channels, taps].
+  Convolution convolution(const std::string& name, const Shape& shape, int stride) const;
+  /// The same, for a network's first layer, which is never int8: it is little of the work, and any
+  /// error in it passes through all the others.
+  Convolution first_convolution(const std::string& name, const Shape& shape, int stride) const;
+  /// NAME.weight_ih and so on, of PyTorch's LSTMCell.
+  Lstm lstm(const std::string& name, int64_t inputs, int64_t hidden) const;
+
+ private:
+  Source source_;
+  Device device_;
+  ops::Precision precision_;
+  Tensor staging_;  // For `joined`, so that each does not touch new pages.
+};
+
+/// The type of activations between layers of this precision.
+DType activation_type(const Device& device, ops::Precision precision);
+
+/// The start of a flat buffer, in a shape.
+inline Tensor shaped(const Tensor& flat, const Shape& shape) {
+  return flat.slice(0, 0, shape.count()).reshape(shape);
+}
+
+/// The three buffers that serve every block of a transformer, for some number of rows.
+class Activations {
+ public:
+  /// `hidden` is the greatest width inside a feed-forward block.
+  Activations(const Device& device, DType type, int64_t rows, int64_t width, int64_t hidden);
+
+  /// The same memory, for fewer rows.
+  Activations first(int64_t rows) const;
+  /// The third buffer, which takes whatever shape a projection needs.
+  Tensor wide(const Shape& shape) const { return shaped(wide_, shape); }
+  /// Normalises the stream and projects it into the wide buffer.
+  Tensor project(const LayerNorm& norm, const Linear& linear,
+                 ops::Activation activation = ops::Activation::none) const;
+  void add(const FeedForward& block) const {
+    block.down.add_to(project(block.norm, block.up, block.activation), stream);
+  }
+
+  Tensor stream;  ///< [rows, width]: the residual stream.
+  Tensor narrow;  ///< [rows, width]
+
+ private:
+  Tensor wide_;
+};
+
+}  // namespace melisma::nn

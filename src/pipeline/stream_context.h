@@ -1,0 +1,112 @@
+#pragma once
+
+#include <future>
+#include <vector>
+
+#include "pipeline/prompts.h"
+#include "pipeline/scheduler.h"
+#include "pipeline/transcript_builder.h"
+
+namespace melisma {
+
+/// How long a thread may wait without looking at a flag that rings no bell.
+inline constexpr std::chrono::milliseconds kPollTime{25};
+
+/// Throws Error (audio) for a sample that is not finite or is absurd. `start` numbers the first.
+void require_sound(std::span<const float> samples, int64_t start);
+
+void throw_if_cancelled(const TranscribeHooks& hooks);
+
+/// What all the streams of one Transcriber share.
+struct Engine {
+  /// `batch_size` is 0 for one that suits the model and its device.
+  Engine(Model loaded, int batch_size);
+
+  Model model;
+  Tally tally;
+  Scheduler scheduler;
+};
+
+/// What the stages of one stream share. One thread uses it, but any may ring or abandon its
+/// transcription.
+class StreamContext {
+ public:
+  /// The options must have passed `validate` for the engine's model.
+  StreamContext(Engine& engine, const TranscribeOptions& options, TranscribeHooks hooks);
+  StreamContext(const StreamContext&) = delete;
+  /// Windows that are still in the scheduler are dropped.
+  ~StreamContext() { transcription_->abandoned = true; }
+
+  const std::shared_ptr<Transcription>& transcription() const { return transcription_; }
+  const Abilities& abilities() const { return recogniser.abilities(); }
+  const Vocabulary& vocabulary() const { return recogniser.vocabulary(); }
+  const DecodeSettings& settings() const { return transcription_->settings; }
+  const TranscribeOptions& options() const { return settings().options; }
+  Prompts& prompts() { return prompts_; }
+  TranscriptBuilder& transcript() { return transcript_; }
+
+  /// The options' clips; all of the audio, up to kNever, if there are none.
+  std::vector<FrameRange> clips() const;
+  /// The language, if only one is allowed or the model cannot tell.
+  std::optional<LanguageChoice> given_language() const;
+  /// Whether to fold the padding of audio that is heard for a decision, and never written.
+  bool folds_unwritten() const { return options().fold_padding.value_or(true); }
+
+  /// Notes that no stretch yet to be opened begins before one sample, and that the audio lasts
+  /// until another.
+  void move_to(int64_t position, int64_t end);
+  /// The first, as a frame.
+  int64_t position() const { return position_ / kFrameSamples; }
+  /// The second, in seconds.
+  double duration() const { return static_cast<double>(end_) / kSampleRate; }
+
+  Tensor features_of(std::span<const float> samples);
+  std::future<WindowResult> submit(WindowRequest request);
+  /// Waits for a moment, and says whether the result is there.
+  bool is_ready(const std::future<WindowResult>& result) const;
+  WindowResult wait(std::future<WindowResult> result) const;
+
+  void warn(const std::string& message) const;
+  void throw_if_cancelled() const;
+
+  const Recogniser& recogniser;
+  Scheduler& scheduler;
+  Tally& tally;
+
+ private:
+  TranscribeHooks hooks_;
+  std::shared_ptr<Transcription> transcription_;
+  int64_t position_ = 0;
+  int64_t end_ = 0;
+  Prompts prompts_;
+  TranscriptBuilder transcript_;
+};
+
+/// Takes one unbroken stretch of one origin's audio.
+class AudioSink {
+ public:
+  virtual ~AudioSink() = default;
+
+  virtual void push(std::span<const float> samples) = 0;
+  virtual void finish() = 0;
+};
+
+/// A way from stretches of audio to windows, and from those to the context's transcript.
+class StreamMode {
+ public:
+  virtual ~StreamMode() = default;
+
+  /// The sink for a stretch that begins at a frame. It lasts until it is finished.
+  virtual AudioSink& open(const AudioOrigin& origin, int64_t frame) = 0;
+  /// Passes on what has become final, without waiting for windows that are under way.
+  virtual void collect() {}
+  /// Transcribes all that is left, once every sink is finished. More may be opened afterwards.
+  virtual void drain() = 0;
+  /// The whole text, if it is not the segments' joined.
+  virtual std::optional<std::string> text() const { return {}; }
+};
+
+std::unique_ptr<StreamMode> make_batched_mode(StreamContext& stream);
+std::unique_ptr<StreamMode> make_sequential_mode(StreamContext& stream);
+
+}  // namespace melisma
