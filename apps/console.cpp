@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "text/transcript_text.h"
+#include "melisma/text.h"
 
 namespace melisma::cli {
 namespace {
@@ -17,6 +17,18 @@ namespace {
 constexpr std::string_view kEraseLine = "\r\033[K";
 constexpr std::chrono::milliseconds kRedrawInterval(100);
 constexpr int kBarWidth = 24;
+
+bool is_terminal(int stream) {
+  const char* kind = std::getenv("TERM");
+  return isatty(stream) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
 
 std::error_code write_all(int stream, std::string_view text) {
   while (!text.empty()) {
@@ -32,18 +44,6 @@ std::error_code write_all(int stream, std::string_view text) {
   }
   return {};
 }
-
-bool is_terminal(int stream) {
-  const char* kind = std::getenv("TERM");
-  return isatty(stream) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
-
-size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
-}  // namespace
 
 Console::Console(bool want_progress)
     : shows_progress_(want_progress && is_terminal(STDERR_FILENO)) {}

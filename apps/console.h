@@ -9,6 +9,9 @@
 
 namespace melisma::cli {
 
+/// Writes every byte to a file descriptor, or says why not.
+std::error_code write_all(int stream, std::string_view text);
+
 /// Standard output and standard error, shared between threads, with a progress line kept below
 /// whatever else is printed. Nothing is buffered, so a signal never cuts a line in two.
 class Console {

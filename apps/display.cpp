@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "text/transcript_text.h"
+#include "melisma/text.h"
 
 namespace melisma::cli {
 namespace {
-
-std::string clock_time(double seconds) { return format_time(to_milliseconds(seconds)); }
 
 std::string origin_label(const Segment& segment) {
   std::string label;
@@ -32,7 +30,7 @@ void Display::start(size_t job, const std::string& name) {
 }
 
 void Display::segment(size_t job, const Segment& segment) {
-  const std::string text = tidy(segment.text);
+  const std::string text(strip(on_one_line(segment.text)));
   if (text.empty()) return;
   const std::lock_guard lock(mutex_);
   Pending& pending = pending_[job];

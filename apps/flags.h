@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "melisma/audio.h"
+#include "melisma/options.h"
 
 namespace melisma::cli {
 
@@ -15,21 +15,23 @@ namespace melisma::cli {
 /// Every mistake throws Error (invalid_argument).
 class Flags {
  public:
-  /// Called for each use of a flag, in the order the flags were declared. If it throws an Error,
-  /// the flag's name is put before the message.
+  /// Called for each use of a flag. If it throws an Error, the flag's name is put before the
+  /// message.
   using Reader = std::function<void(const std::string&)>;
 
   Flags(const std::string& command, const std::string& summary, std::vector<std::string> arguments);
   ~Flags();
 
   /// The heading in the help of the flags declared from here on.
-  void section(const std::string& title);
+  void section(std::string_view title);
+
+  /// A flag for a row of the options table, in the section of its topic.
+  void option(const Option& row);
+  void options(std::span<const Option> rows);
 
   /// `usage` is a name or names, a space, and what to call the value: `-o,--output-dir DIR`.
   void value(const std::string& usage, const std::string& help, Reader read);
-  /// Read as the type of `target` suggests; see parse_value.
-  template <class Value>
-  void value_into(const std::string& usage, const std::string& help, Value& target);
+  void text(const std::string& usage, const std::string& help, std::string& target);
 
   /// `--name`, `--no-name`, `--name True` or `--name False`. `target` is a bool or an optional one.
   template <class Bool>
@@ -42,46 +44,25 @@ class Flags {
 
   /// False if help was asked for, and has been printed.
   [[nodiscard]] bool parse();
+  bool was_given(const std::string& name) const;
 
  private:
-  void add_toggle(const std::string& name, const std::string& help, std::function<void(bool)> set);
+  void add_toggle(const std::string& name, const std::string& help,
+                  const std::function<void(bool)>& set);
 
   struct State;
   std::unique_ptr<State> state_;
 };
 
-/// These accept all of `text` or throw. Numbers are finite.
-void parse_value(const std::string& text, std::string& value);
-void parse_value(const std::string& text, int& value);
-void parse_value(const std::string& text, uint32_t& value);
-void parse_value(const std::string& text, double& value);
-void parse_value(const std::string& text, Channels& value);
+// These accept all of `text`, or throw Error (invalid_argument) with the cause alone.
 
-/// `None` is no value.
-template <class Value>
-void parse_value(const std::string& text, std::optional<Value>& value) {
-  if (text == "None") return value.reset();
-  parse_value(text, value.emplace());
-}
+/// Within its limits. Lists have commas, and `None` is none.
+void parse_option(const std::string& text, const Option& row);
+double parse_number(const std::string& text, double least, double most);
+/// The position of `text` among `choices`.
+size_t parse_choice(const std::string& text, const std::vector<std::string_view>& choices);
 
 /// The items between commas, without the spaces around them. Empty text has none.
 std::vector<std::string> split_list(const std::string& text);
-
-template <class Value>
-void parse_value(const std::string& text, std::vector<Value>& values) {
-  values.clear();
-  for (const std::string& item : split_list(text)) parse_value(item, values.emplace_back());
-}
-
-/// The position of `text` among `choices`.
-size_t parse_choice(const std::string& text, const std::vector<std::string>& choices);
-
-/// A whole number from `least` up, or `least` for `None`.
-int parse_count(const std::string& text, int least);
-
-template <class Value>
-void Flags::value_into(const std::string& usage, const std::string& help, Value& target) {
-  value(usage, help, [&target](const std::string& text) { parse_value(text, target); });
-}
 
 }  // namespace melisma::cli

@@ -6,32 +6,20 @@
 
 #include "console.h"
 #include "flags.h"
-#include "melisma/model.h"
 
-// The flags that choose a device and a model, for every command that needs one.
 namespace melisma::cli {
 
-struct DeviceChoice {
-  std::string name = "auto";
-  DeviceOptions options;
-
-  /// --device, --threads
-  void declare(Flags& flags);
-  Device open(Console& console) const;
-};
-
+/// The flags that choose a device and a model, for every command that needs either.
 struct ModelChoice {
   std::string name = "base";
-  std::string cache_dir;
-  std::optional<ops::Precision> precision;
   std::optional<bool> fp16;
+  LoadOptions options;
 
-  bool operator==(const ModelChoice&) const = default;
+  /// --model, --fp16 and the options of loading, but for the one that a command has no use for.
+  void declare(Flags& flags, std::string_view unused_option = {});
+  void declare_only(Flags& flags, std::initializer_list<std::string_view> names);
 
-  /// --model, --model-dir, --precision, --fp16
-  void declare(Flags& flags);
-  void declare_cache_dir(Flags& flags);
-
+  Device open_device(Console& console) const;
   /// Downloads the model if need be, showing progress.
   std::filesystem::path fetch(Console& console) const;
   /// What Model::load takes, from --precision or --fp16.

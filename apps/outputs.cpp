@@ -1,17 +1,23 @@
 #include "outputs.h"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "core/fail.h"
-#include "io/atomic_file.h"
 
 namespace melisma::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+// In ASCII lower case: some file systems cannot tell names apart by case.
+std::string fold_case(std::string name) {
+  for (char& letter : name) letter = static_cast<char>(std::tolower(letter & 0xff));
+  return name;
+}
 
 // The name of an input's results. It starts as `talk` and grows only as far as it must: to
 // `talk.mp3`, then `monday/talk.mp3`, and at last `monday/talk.mp3-2`.
@@ -20,7 +26,7 @@ struct Name {
   fs::path stem;
   std::string unused_extension;
 
-  explicit Name(const Input& input)
+  explicit Name(const AudioFile& input)
       : above(fs::absolute(input.path).lexically_normal()),
         stem(input.relative.parent_path() / input.relative.stem()),
         unused_extension(input.relative.extension().string()) {
@@ -103,10 +109,10 @@ fs::path Job::result(Format format) const {
   return fmt::format("{}.{}", stem.string(), kFormatNames[static_cast<size_t>(format)]);
 }
 
-std::vector<Job> plan_jobs(std::vector<Input> inputs, const OutputChoice& output) {
+std::vector<Job> plan_jobs(std::vector<AudioFile> inputs, const OutputChoice& output) {
   std::vector<Name> names(inputs.begin(), inputs.end());
   std::set<fs::path> real_inputs;
-  for (const Input& input : inputs) real_inputs.insert(real_path(input.path));
+  for (const AudioFile& input : inputs) real_inputs.insert(real_path(input.path));
   while (separate_equal_names(names) || move_off_inputs(names, real_inputs, output)) {
   }
 
@@ -128,7 +134,7 @@ void prepare_folders(const std::vector<Job>& jobs, const OutputChoice& output) {
     while (folder.has_parent_path() && !fs::exists(folder, unreadable)) {
       folder = folder.parent_path();
     }
-    if (tried.insert(folder).second) AtomicFile(folder / result.filename()).write("trial");
+    if (tried.insert(folder).second) require_writable(folder / result.filename());
   }
 }
 

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <vector>
 
-#include "inputs.h"
+#include "melisma/audio.h"
 #include "melisma/writers.h"
 
 namespace melisma::cli {
-
-/// In the order of Format. They are also the files' extensions.
-inline constexpr std::array kFormatNames = {"txt", "vtt", "srt", "tsv", "json"};
 
 struct OutputChoice {
   std::filesystem::path folder;
@@ -19,7 +15,7 @@ struct OutputChoice {
 
 /// An input, and where its results go.
 struct Job {
-  Input input;
+  AudioFile input;
   std::filesystem::path stem;  ///< Lacks only the format's extension.
 
   std::filesystem::path result(Format format) const;
@@ -27,7 +23,7 @@ struct Job {
 
 /// Names the results so that no two share a file and none replaces an input. The names depend on
 /// the set of inputs but not on their order, nor on which results exist, so a job can be resumed.
-std::vector<Job> plan_jobs(std::vector<Input> inputs, const OutputChoice& output);
+std::vector<Job> plan_jobs(std::vector<AudioFile> inputs, const OutputChoice& output);
 
 /// Makes the output folder, and throws Error (output) unless files can be made in it and in those
 /// of its subfolders that the jobs need and that exist.

@@ -8,8 +8,7 @@
 #include "commands.h"
 #include "display.h"
 #include "interrupts.h"
-#include "text/languages.h"
-#include "text/transcript_text.h"
+#include "melisma/text.h"
 #include "transcribe_flags.h"
 
 namespace melisma::cli {
@@ -24,16 +23,19 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-// The audio reader names the file; the engine does not know it.
-std::string about(const Input& input, const std::string& message) {
-  const bool named = message.starts_with(input.name() + ":");
-  return named ? message : fmt::format("{}: {}", input.name(), message);
+std::string about(const AudioFile& input, const std::string& message) {
+  return fmt::format("{}: {}", input.name(), message);
 }
 
-std::string language_name(const std::string& code) {
-  const std::optional<int> index = find_language(code);
-  if (!index) return code;
-  std::string name(kLanguages[*index].name);
+// An error of the audio names its file. The engine and the writers do not know it.
+std::string describe_failure(const AudioFile& input, const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  const bool is_named = error != nullptr && error->kind() == ErrorKind::audio;
+  return is_named ? failure.what() : about(input, failure.what());
+}
+
+std::string capitalised_name(const std::string& code) {
+  std::string name = language_name(code).value_or(code);
   name[0] = static_cast<char>(std::toupper(name[0]));
   return name;
 }
@@ -41,28 +43,28 @@ std::string language_name(const std::string& code) {
 bool detects_language(const Model& model, const std::vector<std::string>& languages) {
   if (!model.is_multilingual()) return false;
   if (languages.empty()) return !model.default_language();
-  return languages.size() > 1 || !find_language(languages[0]);  // The one is `auto`.
+  return languages.size() > 1 || !language_code(languages[0]);  // The one is `auto`.
 }
 
-std::string describe_languages(const Input& input, const Transcript& transcript) {
+std::string describe_languages(const AudioFile& input, const Transcript& transcript) {
   if (transcript.segments.empty()) return {};
   const std::vector<std::string> codes = spoken_languages(transcript);
-  std::string note = fmt::format("{}: detected {} ({:.0f}%)", input.name(), language_name(codes[0]),
-                                 100 * transcript.language_probability);
+  std::string note = fmt::format("{}: detected {} ({:.0f}%)", input.name(),
+                                 capitalised_name(codes[0]), 100 * transcript.language_probability);
   for (size_t index = 1; index < codes.size(); ++index) {
-    note += (index + 1 < codes.size() ? ", " : " and ") + language_name(codes[index]);
+    note += (index + 1 < codes.size() ? ", " : " and ") + capitalised_name(codes[index]);
   }
   return note;
 }
 
-// One call of the command.
-class Run {
+/// Turns a request's inputs into results, and keeps count of them.
+class InputTranscriber {
  public:
-  explicit Run(const TranscribeRequest& request)
+  explicit InputTranscriber(const TranscribeRequest& request)
       : request_(request), console_(!request.quiet), interrupts_(console_) {}
 
   int execute() {
-    const Device device = request_.device.open(console_);
+    const Device device = request_.model.open_device(console_);
     const std::optional<ops::Precision> precision = request_.model.precision_on(device, console_);
     for (const std::string& warning : request_.warnings) console_.warning(warning);
     find_jobs();
@@ -73,7 +75,7 @@ class Run {
     const Model model = Model::load(path, device, precision);
     validate(request_.options, model);
     detects_language_ = detects_language(model, request_.options.languages);
-    Transcriber transcriber(model, request_.batch_size);
+    Transcriber transcriber(model, request_.model.options.batch_size);
     const double load_seconds = seconds_since(start);
 
     const std::error_code output_failure = transcribe_all(transcriber);
@@ -109,7 +111,8 @@ class Run {
 
   void find_jobs() {
     const auto report = [this](const std::string& message) { report_failure(message); };
-    jobs_ = plan_jobs(find_inputs(request_.inputs, report), request_.output);
+    jobs_ = plan_jobs(find_audio_files({request_.inputs.begin(), request_.inputs.end()}, report),
+                      request_.output);
     several_inputs_ = jobs_.size() > 1 || request_.inputs.size() > 1;
     if (request_.skip_existing) {
       skipped_ =
@@ -142,16 +145,18 @@ class Run {
   // Returns a note for the user, if there is one.
   std::string transcribe_one(size_t job, Transcriber& transcriber, Display& display,
                              const std::atomic<bool>* cancel) {
-    const Input& input = jobs_[job].input;
+    const AudioFile& input = jobs_[job].input;
     TranscribeHooks hooks;
     hooks.cancel = cancel;
     hooks.on_warning = [&](const std::string& message) { console_.warning(about(input, message)); };
     if (request_.show_segments) {
       hooks.on_segment = [&](const Segment& segment) { display.segment(job, segment); };
     }
+    AudioOptions reading = request_.audio;
+    reading.cancel = cancel;
     try {
-      const std::unique_ptr<AudioSource> audio =
-          open_audio(input.path, hooks.on_warning, request_.audio);
+      const std::unique_ptr<AudioSource> audio = open_audio(
+          input.path, [&](const std::string& line) { console_.warning(line); }, reading);
       hooks.on_progress = [&, duration = audio->expected_duration()](double seconds) {
         display.progress(job, seconds, duration);
       };
@@ -161,7 +166,7 @@ class Run {
       ++done_;
       if (detects_language_) return describe_languages(input, transcript);
     } catch (const std::exception& error) {
-      if (!(cancel && *cancel)) report_failure(about(input, error.what()));
+      if (!(cancel && *cancel)) report_failure(describe_failure(input, error));
     }
     return {};
   }
@@ -204,7 +209,7 @@ int transcribe_command(Flags& flags) {
   // done.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  return Run(*request).execute();
+  return InputTranscriber(*request).execute();
 }
 
 }  // namespace melisma::cli

@@ -5,8 +5,6 @@
 #include <vector>
 
 #include "flags.h"
-#include "melisma/transcriber.h"
-#include "melisma/writers.h"
 #include "model_flags.h"
 #include "outputs.h"
 
@@ -15,9 +13,7 @@ namespace melisma::cli {
 /// Everything that `melisma transcribe` was asked for.
 struct TranscribeRequest {
   std::vector<std::string> inputs;
-  DeviceChoice device;
   ModelChoice model;
-  int batch_size = 0;
   AudioOptions audio;
   TranscribeOptions options;
 

@@ -15,10 +15,13 @@ set_target_properties(melisma_shared PROPERTIES
 
 # What the library exports of C++: all that include/melisma declares and does not define. The
 # linker hides the rest, so the objects need no flags of their own.
-set(public_classes Device Model Shape Stream Tensor Transcriber)
+set(public_classes Device Model Option Shape Stream Tensor Transcriber)
 set(public_polymorphic_classes AudioSource Error)
 set(public_functions
-  fetch_model find_speech format_transcript name_of open_audio size_of to_string validate write_transcript)
+  clock_time fetch_model find_audio_files find_option find_speech format_named format_transcript
+  language_code language_codes language_name mode_of model_names name_of on_one_line open_audio
+  options_of replace_invalid_utf8 require_writable size_of spoken_languages strip strip_start
+  to_string validate write_transcript)
 set(public_operators
   add add_n add_n_gradient advance_search apply_logit_rules attention cached_attention conv1d conv2d
   conv_output_extent copy embedding fill gelu im2col layer_norm linear lstm make_memory matmul
@@ -37,7 +40,7 @@ function(melisma_export names)
 endfunction()
 
 # The C API. A plain melisma_* would take in the embedded GPU kernels too.
-set(exports melisma_cancel_* melisma_model_* melisma_options_* melisma_string_free
+set(exports melisma_cancel_* melisma_model_* melisma_options_* melisma_string_free melisma_stream_* melisma_event_*
   melisma_transcribe_* melisma_transcript_* melisma_version)
 melisma_export("${public_functions}" _ZN7melisma%*)
 melisma_export("${public_operators}" _ZN7melisma3ops%*)

@@ -7,7 +7,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 melisma_sources(sources python/native)
-nanobind_add_module(melisma_python NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources} apps/inputs.cpp)
+nanobind_add_module(melisma_python NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources})
 set(package ${PROJECT_BINARY_DIR}/python/melisma)
 set_target_properties(melisma_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -1,11 +1,10 @@
-#include "audio_exchange.h"
-
+// One request for a transcript, from its head to its last byte.
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "failure.h"
 #include "replies.h"
+#include "service.h"
 
 namespace melisma::serve {
 namespace {
@@ -57,9 +56,9 @@ class AudioExchange final : public Exchange {
 
   Response respond() override {
     try {
-      Order order = read_order(form_.finish(), task_, service_.engine.model);
+      TranscriptRequest request = read_request(form_.finish(), task_, service_.engine.model);
       ticket_.enter();
-      job_.emplace(service_.engine, upload_, std::move(order), service_.settings.max_seconds);
+      job_.emplace(service_.engine, upload_, std::move(request), service_.settings.max_seconds);
       Job::Output output;
       while (!output.response) output = look();
       output.response->body += output.events;

@@ -5,8 +5,7 @@
 #include "../interrupts.h"
 #include "../model_flags.h"
 #include "core/fail.h"
-#include "failure.h"
-#include "listener.h"
+#include "replies.h"
 #include "service.h"
 
 namespace melisma::cli {
@@ -20,8 +19,6 @@ constexpr int kDaySeconds = 24 * 3600;
 
 struct ServeRequest {
   ModelChoice model;
-  DeviceChoice device;
-  int batch_size = 0;
   std::string host = "127.0.0.1";
   int port = 8000;
   serve::Settings settings;
@@ -33,14 +30,14 @@ void declare(Flags& flags, ServeRequest& request) {
   const auto count = [&](const char* usage, const char* help, int& target, int least, int most) {
     flags.value(usage, fmt::format("{} [{}]", help, target),
                 [&target, least, most](const std::string& text) {
-                  parse_value(text, target);
-                  if (target >= least && target <= most) return;
-                  fail(ErrorKind::invalid_argument, "expected {} to {}, not {}", least, most, text);
+                  const double number = parse_number(text, least, most);
+                  target = static_cast<int>(number);
+                  if (target == number) return;
+                  fail(ErrorKind::invalid_argument, "expected a whole number, not '{}'", text);
                 });
   };
   flags.section("Server");
-  flags.value_into("--host ADDRESS", "Where to listen; 0.0.0.0 is everywhere [127.0.0.1]",
-                   request.host);
+  flags.text("--host ADDRESS", "Where to listen; 0.0.0.0 is everywhere [127.0.0.1]", request.host);
   count("--port N", "0 takes any free port", request.port, 0, kMaxPort);
   flags.value("--api-key KEY", "What clients must send as their key [$MELISMA_API_KEY, or none]",
               [&](const std::string& key) {
@@ -64,11 +61,7 @@ void declare(Flags& flags, ServeRequest& request) {
   count("--drain-timeout SECONDS", "How long requests may go on after SIGTERM",
         settings.drain_seconds, 0, kDaySeconds);
 
-  flags.section("Engine");
   request.model.declare(flags);
-  request.device.declare(flags);
-  count("--batch-size N", "Most windows decoded together; 0 suits the model", request.batch_size, 0,
-        Transcriber::kMaxBatchSize);
 }
 
 /// What clients are shown, which is not where on this machine a model lies.
@@ -106,10 +99,10 @@ int serve_command(Flags& flags) {
   if (!listener.is_loopback && settings.api_key.empty()) {
     console.warning("anyone who can reach this machine may use the server; give --api-key");
   }
-  const Device device = request.device.open(console);
+  const Device device = request.model.open_device(console);
   const std::optional<ops::Precision> precision = request.model.precision_on(device, console);
   const Model model = Model::load(request.model.fetch(console), device, precision);
-  Transcriber transcriber(model, request.batch_size);
+  Transcriber transcriber(model, request.model.options.batch_size);
 
   const std::string name = public_name(request.model.name);
   const serve::Access access(request.guests, request.host,
@@ -117,7 +110,7 @@ int serve_command(Flags& flags) {
   serve::Service service({model, transcriber, console}, name, settings, access);
   const std::future<void> stop = interrupts.intercept();
   const serve::HttpServer server(
-      listener.socket, {settings.max_queue + kSpareConnections, settings.idle_seconds},
+      listener, {settings.max_queue + kSpareConnections, settings.idle_seconds},
       {.open = [&](const serve::Head& head) { return service.open(head); },
        .common_headers = [&](const serve::Head& head) { return access.cors_headers(head); },
        .report_exception = [&] { serve::report_failure(console); }});

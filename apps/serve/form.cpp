@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "api_error.h"
-#include "core/strip.h"
 
 namespace melisma::serve {
 namespace {
@@ -22,9 +21,15 @@ constexpr size_t kNowhere = std::string_view::npos;
   throw ApiError(400, fmt::format("the multipart/form-data body {}", cause));
 }
 
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
 /// Ignoring case, and spaces around the text.
 bool is_word(std::string_view text, std::string_view word) {
-  text = strip(text);
+  text = trim(text);
   return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
 }
 
@@ -50,7 +55,7 @@ std::string parameter(std::string_view header, std::string_view name) {
       header.remove_prefix(at);
       take_until(header, ";");
     } else {
-      value = strip(take_until(header, ";"));
+      value = trim(take_until(header, ";"));
     }
     if (is_wanted) return value;
   }

@@ -4,10 +4,14 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <cstdlib>
+#include <system_error>
+#include <utility>
 
 #include "core/fail.h"
 
@@ -189,12 +193,12 @@ struct HttpServer::Callbacks {
   }
 };
 
-HttpServer::HttpServer(const io::Descriptor& listener, const Options& options, Handlers handlers)
+HttpServer::HttpServer(const Listener& listener, const Options& options, Handlers handlers)
     : options_(options),
       handlers_(std::move(handlers)),
       watchdog_(std::chrono::seconds(options.idle_seconds)) {
   allow_open_files(kFilesPerConnection * options.max_connections);
-  const int socket = dup(listener.get());  // The daemon closes it.
+  const int socket = dup(listener.socket);  // The daemon closes it.
   if (socket >= 0) {
     daemon_ = MHD_start_daemon(
         MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, nullptr,
@@ -206,7 +210,8 @@ HttpServer::HttpServer(const io::Descriptor& listener, const Options& options, H
         MHD_OPTION_CONNECTION_TIMEOUT, static_cast<unsigned>(options.idle_seconds),   //
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBytes, MHD_OPTION_END);
   }
-  if (!daemon_) fail(ErrorKind::network, "cannot start the server: {}", io::system_error_text());
+  if (!daemon_)
+    fail(ErrorKind::network, "cannot start the server: {}", std::generic_category().message(errno));
 }
 
 HttpServer::~HttpServer() { MHD_stop_daemon(daemon_); }

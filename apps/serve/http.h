@@ -9,8 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/descriptor.h"
-#include "watchdog.h"
+#include "sockets.h"
 
 struct MHD_Connection;
 struct MHD_Daemon;
@@ -82,7 +81,7 @@ class HttpServer {
     int idle_seconds;
   };
 
-  HttpServer(const io::Descriptor& listener, const Options& options, Handlers handlers);
+  HttpServer(const Listener& listener, const Options& options, Handlers handlers);
   HttpServer(const HttpServer&) = delete;
   /// Closes every connection.
   ~HttpServer();

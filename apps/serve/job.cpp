@@ -2,16 +2,14 @@
 
 #include <utility>
 
-#include "failure.h"
-#include "limited_audio.h"
 #include "replies.h"
 
 namespace melisma::serve {
 
-Job::Job(const Engine& engine, const Upload& upload, Order order, double max_seconds)
+Job::Job(const Engine& engine, const Upload& upload, TranscriptRequest request, double max_seconds)
     : engine_(engine),
       upload_(upload),
-      order_(std::move(order)),
+      request_(std::move(request)),
       max_seconds_(max_seconds),
       worker_([this] { run(); }) {}
 
@@ -46,12 +44,12 @@ void Job::run() noexcept {
 }
 
 void Job::transcribe() {
-  Replies replies(order_, engine_.model);
+  Replies replies(request_, engine_.model);
   TranscribeHooks hooks{.on_warning = [&](const std::string& message) { replies.warn(message); },
                         .cancel = &cancel_};
-  const auto audio = open_limited_audio(upload_, order_, max_seconds_, hooks.on_warning, cancel_);
+  const auto audio = open_limited_audio(upload_, request_, max_seconds_, hooks.on_warning, cancel_);
 
-  if (order_.stream) {  // Only now, so that what can be refused at once gets a status of its own.
+  if (request_.stream) {  // Only now, so that what can be refused at once gets a status of its own.
     give({.response =
               Response{.content_type = "text/event-stream",
                        .headers = {{"Cache-Control", "no-cache"}, {"X-Accel-Buffering", "no"}},
@@ -59,8 +57,8 @@ void Job::transcribe() {
     is_streaming_ = true;
     hooks.on_segment = [&](const Segment& next) { give({.events = replies.delta_event(next)}); };
   }
-  const Transcript transcript = engine_.transcriber.transcribe(*audio, order_.options, hooks);
-  if (order_.stream) return give({.events = replies.done_event(transcript), .status = 200});
+  const Transcript transcript = engine_.transcriber.transcribe(*audio, request_.options, hooks);
+  if (request_.stream) return give({.events = replies.done_event(transcript), .status = 200});
   give({.response = replies.whole(transcript), .status = 200});
 }
 

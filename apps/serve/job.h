@@ -7,7 +7,7 @@
 
 #include "../console.h"
 #include "http.h"
-#include "order.h"
+#include "request.h"
 #include "upload.h"
 
 namespace melisma::serve {
@@ -19,7 +19,7 @@ struct Engine {
   cli::Console& console;  ///< Is told of failures that are the server's own.
 };
 
-/// One order at work, on a thread of its own so that the connection's can watch the client.
+/// One request at work, on a thread of its own so that the connection's can watch the client.
 class Job {
  public:
   /// What has come since the last look.
@@ -31,7 +31,7 @@ class Job {
   };
 
   /// The upload must outlive the job.
-  Job(const Engine& engine, const Upload& upload, Order order, double max_seconds);
+  Job(const Engine& engine, const Upload& upload, TranscriptRequest request, double max_seconds);
   /// Cancels what is left.
   ~Job();
 
@@ -45,7 +45,7 @@ class Job {
 
   const Engine& engine_;
   const Upload& upload_;
-  const Order order_;
+  const TranscriptRequest request_;
   const double max_seconds_;
   std::atomic<bool> cancel_ = false;
   bool is_streaming_ = false;  // The worker's own.

@@ -5,11 +5,8 @@
 
 #include <cmath>
 
-#include "core/strip.h"
+#include "melisma/text.h"
 #include "melisma/writers.h"
-#include "text/languages.h"
-#include "text/transcript_text.h"
-#include "text/utf8.h"
 
 namespace melisma::serve {
 namespace {
@@ -60,26 +57,30 @@ Json languages_of(const Transcript& transcript) {
   return list;
 }
 
-void add_origin(Json& json, const Segment& segment) {
-  if (segment.track) json["track"] = *segment.track;
-  if (segment.channel) json["channel"] = *segment.channel;
+void put(Json& json, const char* key, const auto& value) { json[key] = value; }
+
+template <class Value>
+void put(Json& json, const char* key, const std::optional<Value>& value) {
+  if (value) json[key] = *value;
+}
+
+Json served_fields(const auto& record) {
+  Json json;
+  for_each_field(record, [&](const Field& field, const auto& member) {
+    // Words have a list of their own.
+    if constexpr (!std::is_same_v<decltype(member), const std::vector<Word>&>) {
+      if (field.is_served) put(json, field.json_name, member);
+    }
+  });
+  return json;
 }
 
 Json segment_list(Segments segments, size_t first_id) {
   Json list = Json::array();
   for (const Segment& segment : segments) {
-    list.push_back({{"id", first_id + list.size()},
-                    {"seek", segment.seek},
-                    {"start", segment.start},
-                    {"end", segment.end},
-                    {"text", segment.text},
-                    {"tokens", segment.tokens},
-                    {"temperature", segment.temperature},
-                    {"avg_logprob", segment.avg_logprob},
-                    {"compression_ratio", segment.compression_ratio},
-                    {"no_speech_prob", segment.no_speech_prob},
-                    {"language", segment.language}});
-    add_origin(list.back(), segment);
+    Json json = served_fields(segment);
+    json["id"] = first_id + list.size();
+    list.push_back(std::move(json));
   }
   return list;
 }
@@ -88,8 +89,11 @@ Json word_list(Segments segments) {
   Json list = Json::array();
   for (const Segment& segment : segments) {
     for (const Word& word : segment.words) {
-      list.push_back({{"word", strip(word.text)}, {"start", word.start}, {"end", word.end}});
-      add_origin(list.back(), segment);
+      Json json = served_fields(word);
+      json["word"] = strip(word.text);
+      put(json, "track", segment.track);
+      put(json, "channel", segment.channel);
+      list.push_back(std::move(json));
     }
   }
   return list;
@@ -108,28 +112,29 @@ Json logprob_list(Segments segments, const Model& model) {
   return list;
 }
 
-/// Adds the lists that the order asks for.
-void add_lists(Json& json, Segments segments, size_t first_id, const Order& order,
+/// Adds the lists that the request asks for.
+void add_lists(Json& json, Segments segments, size_t first_id, const TranscriptRequest& request,
                const Model& model) {
-  if (order.wants_logprobs) json["logprobs"] = logprob_list(segments, model);
-  if (order.format != ResponseFormat::verbose_json) return;
-  if (order.wants_segments) json["segments"] = segment_list(segments, first_id);
-  if (order.options.word_timestamps) json["words"] = word_list(segments);
+  if (request.wants_logprobs) json["logprobs"] = logprob_list(segments, model);
+  if (request.format != ResponseFormat::verbose_json) return;
+  if (request.wants_segments) json["segments"] = segment_list(segments, first_id);
+  if (request.options.word_timestamps) json["words"] = word_list(segments);
 }
 
-Json transcript_json(const Transcript& transcript, const Order& order, const Model& model) {
-  const bool translates = order.options.task == Task::translate;
+Json transcript_json(const Transcript& transcript, const TranscriptRequest& request,
+                     const Model& model) {
+  const bool translates = request.options.task == Task::translate;
   Json json = {{"text", strip(transcript.text)}};
   if (!translates)
     json["usage"] = {{"type", "duration"}, {"seconds", round_up(transcript.duration)}};
-  if (order.format == ResponseFormat::verbose_json) {
+  if (request.format == ResponseFormat::verbose_json) {
     json["task"] = translates ? "translate" : "transcribe";
-    json["language"] = kLanguages[*find_language(translates ? "en" : transcript.language)].name;
+    json["language"] = language_name(translates ? "en" : transcript.language).value_or("");
     json["duration"] = transcript.duration;
   } else if (!translates) {
     json["languages"] = languages_of(transcript);
   }
-  add_lists(json, transcript.segments, 0, order, model);
+  add_lists(json, transcript.segments, 0, request, model);
   return json;
 }
 
@@ -144,8 +149,9 @@ std::string warning_header(std::span<const std::string> warnings) {
   return dump(list, /*ascii=*/true);
 }
 
-Response formatted(const Transcript& transcript, const Order& order, const Model& model) {
-  switch (order.format) {
+Response formatted(const Transcript& transcript, const TranscriptRequest& request,
+                   const Model& model) {
+  switch (request.format) {
     case ResponseFormat::text:
       return {200, kPlainText, std::string(strip(transcript.text)) + '\n'};
     case ResponseFormat::srt:
@@ -153,11 +159,33 @@ Response formatted(const Transcript& transcript, const Order& order, const Model
     case ResponseFormat::vtt:
       return {200, "text/vtt; charset=utf-8", format_transcript(transcript, Format::vtt)};
     default:
-      return json_response(transcript_json(transcript, order, model));
+      return json_response(transcript_json(transcript, request, model));
+  }
+}
+
+ApiError current_failure() {
+  try {
+    throw;
+  } catch (const ApiError& error) {
+    return error;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::audio) return {400, error.what(), "file", "invalid_audio"};
+    if (error.kind() == ErrorKind::cancelled) return {kHungUp, error.what()};
+    return {error.kind() == ErrorKind::invalid_argument ? 400 : 500, error.what()};
+  } catch (const std::exception& error) {
+    return {500, error.what()};
+  } catch (...) {
+    return {500, "an exception of an unknown type"};
   }
 }
 
 }  // namespace
+
+ApiError report_failure(cli::Console& console) {
+  ApiError error = current_failure();
+  if (error.status == 500) console.error(error.what());
+  return error;
+}
 
 Response error_response(const ApiError& error) {
   Response response = json_response(error_json(error), error.status);
@@ -179,7 +207,7 @@ Response model_list_response(std::span<const std::string> ids, int64_t created) 
 }
 
 Response Replies::whole(const Transcript& transcript) const {
-  Response response = formatted(transcript, order_, model_);
+  Response response = formatted(transcript, request_, model_);
   if (!warnings_.empty()) {
     response.headers.emplace_back("Melisma-Warnings", warning_header(warnings_));
   }
@@ -190,7 +218,7 @@ std::string Replies::delta_event(const Segment& segment) {
   const std::string_view text = segment.text;
   Json json = {{"type", "transcript.text.delta"},
                {"delta", segments_sent_ == 0 ? strip_start(text) : text}};
-  add_lists(json, {&segment, 1}, segments_sent_++, order_, model_);
+  add_lists(json, {&segment, 1}, segments_sent_++, request_, model_);
   return event(json);
 }
 
@@ -206,12 +234,12 @@ std::string Replies::done_event(const Transcript& transcript) const {
                  {"input_tokens", input},
                  {"output_tokens", output},
                  {"total_tokens", input + output}}}};
-  if (order_.format == ResponseFormat::verbose_json) {
+  if (request_.format == ResponseFormat::verbose_json) {
     json["duration"] = transcript.duration;
     json["srt"] = format_transcript(transcript, Format::srt);
     json["vtt"] = format_transcript(transcript, Format::vtt);
   } else {
-    add_lists(json, transcript.segments, 0, order_, model_);
+    add_lists(json, transcript.segments, 0, request_, model_);
   }
   if (!warnings_.empty()) json["warnings"] = warnings_;
   return event(json) + "data: [DONE]\n\n";

@@ -5,11 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "../console.h"
 #include "api_error.h"
 #include "http.h"
-#include "order.h"
+#include "request.h"
 
 namespace melisma::serve {
+
+/// What a client is told of the exception that is being handled. If the fault is the server's own,
+/// the console is told too.
+ApiError report_failure(cli::Console& console);
 
 Response error_response(const ApiError& error);
 /// For a failure after a stream has begun.
@@ -19,10 +24,11 @@ std::string error_event(const ApiError& error);
 Response model_response(const std::string& id, int64_t created);
 Response model_list_response(std::span<const std::string> ids, int64_t created);
 
-/// Words the results of one order.
+/// Words the results of one request.
 class Replies {
  public:
-  Replies(const Order& order, const Model& model) : order_(order), model_(model) {}
+  Replies(const TranscriptRequest& request, const Model& model)
+      : request_(request), model_(model) {}
 
   /// Goes out with the whole response or the last event.
   void warn(const std::string& message) { warnings_.push_back(message); }
@@ -33,7 +39,7 @@ class Replies {
   std::string done_event(const Transcript& transcript) const;
 
  private:
-  const Order& order_;
+  const TranscriptRequest& request_;
   const Model& model_;
   std::vector<std::string> warnings_;
   size_t segments_sent_ = 0;

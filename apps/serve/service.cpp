@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "audio_exchange.h"
-#include "failure.h"
 #include "replies.h"
 
 namespace melisma::serve {

@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <span>
 
-#include "io/audio/input_file.h"
+#include "melisma/audio.h"
+#include "request.h"
 
 namespace melisma::serve {
 
@@ -41,7 +42,8 @@ class Upload {
   /// Throws ApiError if there is no room, or the file cannot be written.
   void append(std::string_view bytes);
   /// Lasts until the upload changes. Throws Error (audio) if it is empty.
-  io::InputFile open(const std::string& name) const;
+  std::unique_ptr<AudioSource> open(const std::string& name, const WarningHandler& warn,
+                                    const AudioOptions& options) const;
   void clear();
 
  private:
@@ -52,8 +54,16 @@ class Upload {
   /// Mapped, because the heap would keep the pages; only those that are written take memory.
   std::span<char> memory_;
   int64_t in_memory_ = 0;
-  io::Descriptor file_{-1};
+  int file_ = -1;
   int64_t size_ = 0;
 };
+
+/// The request's audio. Opening it, or else reading it if its header understates its length, throws
+/// ApiError if it is longer than `max_seconds`, or the channels and tracks that the request asks to
+/// have heard apart are together.
+std::unique_ptr<AudioSource> open_limited_audio(const Upload& upload,
+                                                const TranscriptRequest& request,
+                                                double max_seconds, const WarningHandler& warn,
+                                                const std::atomic<bool>& cancel);
 
 }  // namespace melisma::serve

@@ -112,4 +112,26 @@ std::unique_ptr<AudioSource> open_audio(std::span<const std::byte> bytes, const 
                                         const WarningHandler& warn = {},
                                         const AudioOptions& options = {});
 
+/// The same for all of a regular file that is open for reading. The descriptor stays the caller's,
+/// who may close it, and its position is neither used nor moved.
+std::unique_ptr<AudioSource> open_audio(int descriptor, const std::string& name,
+                                        const WarningHandler& warn = {},
+                                        const AudioOptions& options = {});
+
+struct AudioFile {
+  std::filesystem::path path;  ///< What open_audio takes.
+  /// The path below the folder that it was found in; for a file that was named, its name alone.
+  std::filesystem::path relative;
+
+  bool is_stdin() const { return path == "-"; }
+  /// What messages call it.
+  std::string name() const { return is_stdin() ? "standard input" : path.string(); }
+};
+
+/// The files that `paths` name, in order and each once. A folder is searched recursively, in sorted
+/// order, for the usual extensions of audio and video, passing over names that start with a dot.
+/// What is missing or cannot be searched is left out and described to `report`.
+std::vector<AudioFile> find_audio_files(const std::vector<std::filesystem::path>& paths,
+                                        const WarningHandler& report);
+
 }  // namespace melisma

@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "melisma/error.h"
 
@@ -30,5 +31,8 @@ struct HubOptions {
 /// unless it is in the cache, in which case the network is not used. For a model without
 /// tokenizer files, the result is a folder in the cache that links to it and to openai's.
 std::filesystem::path fetch_model(std::string_view name_repo_or_path, const HubOptions& = {});
+
+/// The short names that fetch_model knows.
+std::vector<std::string> model_names();
 
 }  // namespace melisma

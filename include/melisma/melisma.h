@@ -1,4 +1,4 @@
-/* The C API: speech to timed text. It is C99; docs/library.md has an example and the options.
+/* The C API: speech to timed text. It is C99; docs/options.md lists the options.
  *
  * A function that can fail returns a status. Its last parameter, unless NULL, then receives one
  * line that names the thing and the cause, to be freed with melisma_string_free. It receives NULL
@@ -10,6 +10,7 @@
 #define MELISMA_MELISMA_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -32,8 +33,9 @@ typedef struct melisma_cancel melisma_cancel;
 typedef struct melisma_options melisma_options;
 typedef struct melisma_model melisma_model;
 typedef struct melisma_transcript melisma_transcript;
+typedef struct melisma_stream melisma_stream;
 
-/* Only the library makes the next two, so later versions may add fields at their ends. Times are
+/* Only the library makes the next three, so later versions may add fields at their ends. Times are
  * seconds from the start of the audio, and text keeps the leading space that Whisper gave it. */
 
 typedef struct melisma_word {
@@ -56,7 +58,32 @@ typedef struct melisma_segment {
    * are in the order of their starts, and only those that differ in these may overlap. */
   int track;
   int channel;
+  size_t token_count; /**< Timestamp tokens included. */
+  const int32_t* tokens;
+  const float* token_logprobs;
+  int64_t seek; /**< Where its window starts, in frames of 10 ms. The next two describe that too. */
+  double temperature;
+  double compression_ratio;
 } melisma_segment;
+
+/** Later versions may add kinds, which a program can ignore. */
+typedef enum melisma_event_kind {
+  MELISMA_EVENT_SEGMENT = 1,  /**< `segment` is final. They come in the order of their starts. */
+  MELISMA_EVENT_WARNING = 2,  /**< `warning` says what went wrong without stopping the work. */
+  MELISMA_EVENT_PROGRESS = 3, /**< So many `seconds` of the audio are done. */
+  MELISMA_EVENT_FLUSHED = 4,  /**< Every segment of the `seconds` before a flush has come. */
+  MELISMA_EVENT_END = 5       /**< The last event, with the whole `transcript`. */
+} melisma_event_kind;
+
+/** What a stream gives. A pointer that its kind does not name is NULL; the others last as long as
+ * the event. */
+typedef struct melisma_event {
+  melisma_event_kind kind;
+  const melisma_segment* segment;
+  const char* warning;
+  double seconds;
+  const melisma_transcript* transcript;
+} melisma_event;
 
 /** Of the library that is running, such as "0.1.0". */
 const char* melisma_version(void);
@@ -66,8 +93,8 @@ void melisma_string_free(char* string);
 
 /** NULL if there is no memory. */
 melisma_cancel* melisma_cancel_create(void);
-/** Makes every download and transcription whose options name `cancel`, now or later, end with
- * MELISMA_CANCELLED. It may be called from any thread, a callback or a signal handler. */
+/** Makes every download, transcription and stream whose options name `cancel`, now or later, end
+ * with MELISMA_CANCELLED. It may be called from any thread, a callback or a signal handler. */
 void melisma_cancel_request(melisma_cancel* cancel);
 void melisma_cancel_free(melisma_cancel* cancel);
 
@@ -88,7 +115,7 @@ melisma_status melisma_options_set_number(melisma_options* options, const char* 
 melisma_status melisma_options_set_numbers(melisma_options* options, const char* name,
                                            const double* values, size_t count, char** message);
 
-/** `cancel` must outlive the calls that use these options. NULL removes it. */
+/** `cancel` must outlive the calls and streams that use these options. NULL removes it. */
 void melisma_options_set_cancel(melisma_options* options, const melisma_cancel* cancel);
 
 /* Callbacks run on the thread of the call, and what they are given lasts until they return. NULL
@@ -127,6 +154,36 @@ melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
 melisma_status melisma_transcribe_samples(melisma_model* model, const float* samples, size_t count,
                                           const melisma_options* options,
                                           melisma_transcript** transcript, char** message);
+
+/* Streams: samples in, events out. The work goes on in a thread of the stream's own, batched with
+ * the model's other work, and the text does not depend on how the audio is divided into pushes.
+ *
+ * Any thread may call any of these. Events wait until they are taken, so one thread may also push
+ * everything first. Once the work has failed or is cancelled, each gives that status, though a
+ * failure comes after the events from before it. */
+
+/** The options are copied, and are those of melisma_transcribe_samples. Events take the place of
+ * their callbacks. The stream may outlive the model. */
+melisma_status melisma_stream_open(melisma_model* model, const melisma_options* options,
+                                   melisma_stream** stream, char** message);
+/** Copies mono samples at 16,000 Hz, and waits while the work is some seconds of audio behind. If
+ * one is not finite, none is taken, and the stream goes on. */
+melisma_status melisma_stream_push(melisma_stream* stream, const float* samples, size_t count,
+                                   char** message);
+/** Has all that was pushed transcribed now, as at the end of a sentence. Pushing may go on. */
+melisma_status melisma_stream_flush(melisma_stream* stream, char** message);
+/** Ends the audio. */
+melisma_status melisma_stream_finish(melisma_stream* stream, char** message);
+/** Drops the work and the events, and ends the calls that wait. It is not for a signal handler,
+ * which can use melisma_cancel_request. */
+void melisma_stream_cancel(melisma_stream* stream);
+/** The next event, for melisma_event_free, or NULL with MELISMA_OK if none comes within `timeout`
+ * seconds. A negative timeout is none. After the end it is a wrong call. */
+melisma_status melisma_stream_take(melisma_stream* stream, double timeout, melisma_event** event,
+                                   char** message);
+void melisma_event_free(melisma_event* event);
+/** Cancels what is not done. No call may be using the stream. Its events stay valid. */
+void melisma_stream_free(melisma_stream* stream);
 
 /* Transcripts. Text and segments last as long as their transcript. */
 

@@ -66,6 +66,10 @@ class Tensor {
   /// or a view of it lives, and holds `data` that long; other devices copy it.
   static Tensor borrow(const Device& device, const Shape& shape, DType dtype,
                        std::shared_ptr<const void> data);
+  /// Another library's memory on `device`, in place, which is held as `borrow` holds it. Strides
+  /// are in elements. Throws Error (device) if the device's memory has no addresses.
+  static Tensor adopt(const Device& device, const Shape& shape, const Shape& strides, DType dtype,
+                      const std::shared_ptr<void>& first);
 
   explicit operator bool() const { return buffer_ != nullptr; }
   const Device& device() const;
@@ -78,6 +82,8 @@ class Tensor {
   int64_t stride(int axis) const { return strides_[axis]; }
   int64_t count() const { return shape_.count(); }
   bool is_contiguous() const;
+  /// Of the first element, as other libraries on its device know it; null if there is none.
+  void* address() const;
 
   /// Indices [begin, end) of an axis, every `step`th.
   Tensor slice(int axis, int64_t begin, int64_t end, int64_t step = 1) const;

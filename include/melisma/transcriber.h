@@ -39,7 +39,8 @@ struct VadOptions {
   std::optional<double> exit_threshold = {};
 };
 
-/// Names, meanings and defaults are openai/whisper's where it has them; see docs/command-line.md.
+/// Names, meanings and defaults are openai/whisper's where it has them. Each member has a row in
+/// the options table (options.h).
 struct TranscribeOptions {
   /// Unset is batched, unless an option below that only the sequential mode has is asked for.
   std::optional<Mode> mode = {};
@@ -94,6 +95,9 @@ struct TranscribeOptions {
 void validate(const TranscribeOptions& options);
 /// The same, and for what this model cannot do, such as a language that it lacks.
 void validate(const TranscribeOptions& options, const Model& model);
+
+/// The mode that the options ask for, by name or by what they need.
+Mode mode_of(const TranscribeOptions& options);
 
 /// All optional. The functions are called on the thread that called transcribe.
 struct TranscribeHooks {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -47,5 +48,46 @@ struct Transcript {
   bool has_words = false;  ///< Whether word times were asked for.
   std::vector<Segment> segments;
 };
+
+/// A row of the table of fields, from which JSON, the server's lists and Python's objects are made.
+struct Field {
+  /// When JSON has it. An optional one that is unset is always left out.
+  enum class Shown { always, unless_empty, with_words, with_token_logprobs };
+
+  const char* name;
+  Shown shown = Shown::always;
+  bool is_served = true;  ///< Whether the server's lists, which follow OpenAI's, have it.
+  const char* json_name = name;
+};
+
+template <class Type, class Record>
+concept MaybeConst = std::same_as<const Type, const Record>;
+
+// Each calls `visit(const Field&, member)` for every member, in the order of JSON's keys.
+
+void for_each_field(MaybeConst<Word> auto& word, const auto& visit) {
+  visit({.name = "text", .json_name = "word"}, word.text);
+  visit({"start"}, word.start);
+  visit({"end"}, word.end);
+  visit({.name = "probability", .is_served = false}, word.probability);
+}
+
+void for_each_field(MaybeConst<Segment> auto& segment, const auto& visit) {
+  using enum Field::Shown;
+  visit({"seek"}, segment.seek);
+  visit({"start"}, segment.start);
+  visit({"end"}, segment.end);
+  visit({"text"}, segment.text);
+  visit({"tokens"}, segment.tokens);
+  visit({"temperature"}, segment.temperature);
+  visit({"avg_logprob"}, segment.avg_logprob);
+  visit({"compression_ratio"}, segment.compression_ratio);
+  visit({"no_speech_prob"}, segment.no_speech_prob);
+  visit({"language", unless_empty}, segment.language);
+  visit({"track"}, segment.track);
+  visit({"channel"}, segment.channel);
+  visit({"words", with_words, /*is_served=*/false}, segment.words);
+  visit({"token_logprobs", with_token_logprobs, /*is_served=*/false}, segment.token_logprobs);
+}
 
 }  // namespace melisma

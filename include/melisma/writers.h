@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "melisma/error.h"
 #include "melisma/transcript.h"
@@ -10,6 +12,13 @@ namespace melisma {
 
 /// Each is laid out as openai/whisper lays it out, and escaped so that speech stays text.
 enum class Format { txt, vtt, srt, tsv, json };
+
+/// In the order of Format. They are also the files' extensions.
+inline constexpr std::array<std::string_view, 5> kFormatNames = {"txt", "vtt", "srt", "tsv",
+                                                                 "json"};
+
+/// Throws Error (invalid_argument) for a name that is none of them.
+Format format_named(std::string_view name);
 
 struct WriterOptions {
   // These shape srt and vtt when the transcript has words. 0 is no limit.
@@ -21,6 +30,9 @@ struct WriterOptions {
   bool token_logprobs = false;  ///< Adds them to each segment of json.
 };
 
+/// Throws Error (invalid_argument), as the writers do, for a value outside its limits.
+void validate(const WriterOptions& options);
+
 /// The whole document, in UTF-8.
 std::string format_transcript(const Transcript& transcript, Format format,
                               const WriterOptions& options = {});
@@ -29,5 +41,9 @@ std::string format_transcript(const Transcript& transcript, Format format,
 /// Error (output), whatever was there before is untouched.
 void write_transcript(const Transcript& transcript, Format format,
                       const std::filesystem::path& path, const WriterOptions& options = {});
+
+/// Throws the Error (output) that write_transcript would for want of a folder or of permission, so
+/// that it comes before the work. It leaves nothing behind.
+void require_writable(const std::filesystem::path& path);
 
 }  // namespace melisma

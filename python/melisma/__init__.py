@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING
 from ._audio import Audio
 from ._errors import AudioError, DeviceError, ModelError
 from ._model import Model, devices
-from ._options import Options
-from ._transcript import Layout, Segment, Transcript, Word
+from ._options import Layout, Options
+from ._stream import Stream, StreamEvent
+from ._transcript import Segment, Transcript, Word
 
 __all__ = [
     "Audio",
@@ -27,6 +28,8 @@ __all__ = [
     "ModelError",
     "Options",
     "Segment",
+    "Stream",
+    "StreamEvent",
     "Transcript",
     "Word",
     "devices",

@@ -4,46 +4,38 @@ from __future__ import annotations
 
 import numbers
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._audio import SAMPLE_RATE, Encoded
-from ._errors import AudioError, warn
+from ._errors import AudioError
 
-if TYPE_CHECKING:
-    from ._audio import Samples
-    from ._native import Options
+Samples: TypeAlias = NDArray[np.float32]
 
 NAME = "the array given"
 # Mixing and filtering overshoot 1 a little. Integers that were cast without scaling go far past it.
 MAX_PEAK = 16
-MIN_RATE, MAX_RATE = 1000, 4_000_000
 
 
-def prepare_array(
-    audio: Any, sample_rate: int, options: Options | None, borrow: bool
-) -> Encoded | Samples:
-    """Returns mono at 16 kHz as it is. Anything else is heard as a file of it would be."""
-    if not isinstance(sample_rate, numbers.Real):
-        raise TypeError(f"sample_rate: expected a number, got {sample_rate!r}")
-    if not MIN_RATE <= sample_rate <= MAX_RATE or sample_rate % 1:
-        raise ValueError(
-            f"sample_rate: expected whole hertz from {MIN_RATE} to {MAX_RATE}, got {sample_rate}"
-        )
-    given = _to_numpy(audio)
-    frames = _to_float(_to_frames(given))
-    peak = _checked_peak(frames)
-    if options and options.chooses_track:
-        raise ValueError(f"{NAME}: has no tracks; audio_track is for files")
-    if options and options.chooses_channels and frames.shape[1] == 1:
-        warn(f"channels has no effect: {NAME} has only one")
-    if frames.shape[1] == 1 and sample_rate == SAMPLE_RATE:
-        samples: Samples = np.require(frames[:, 0], requirements="CA")
-        return samples.copy() if not borrow and np.may_share_memory(samples, given) else samples
-    # The resampler clips at 1.
-    return Encoded(NAME, _to_wav(frames / peak if peak > 1 else frames, int(sample_rate)))
+class Frames:
+    """An array that has been found to be sound, of one channel or two."""
+
+    def __init__(self, audio: Any) -> None:
+        self._given = _to_numpy(audio)
+        self._frames = _to_float(_to_frames(self._given))
+        self._peak = _checked_peak(self._frames)
+        self.is_mono: bool = self._frames.shape[1] == 1
+
+    def first_channel(self, *, borrow: bool) -> Samples:
+        """Only with `borrow` may it share the caller's memory."""
+        samples: Samples = np.require(self._frames[:, 0], requirements="CA")
+        is_shared = np.may_share_memory(samples, self._given)
+        return samples.copy() if is_shared and not borrow else samples
+
+    def as_wav(self, sample_rate: int) -> bytes:
+        # The resampler clips at 1.
+        return _to_wav(self._frames / self._peak if self._peak > 1 else self._frames, sample_rate)
 
 
 def _to_numpy(audio: Any) -> NDArray[Any]:

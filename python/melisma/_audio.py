@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import numbers
 import os
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+from ._errors import warn
 
+if TYPE_CHECKING:
+    from ._arrays import Samples
     from ._native import Options
 
-    Samples: TypeAlias = NDArray[np.float32]
-
 SAMPLE_RATE = 16000
+MIN_RATE, MAX_RATE = 1000, 4_000_000
 
 
 class BinaryFile(Protocol):
@@ -55,13 +55,33 @@ def prepare(
     """
     encoded = _as_encoded(audio)
     if encoded is None:
-        from ._arrays import prepare_array
-
         rate = SAMPLE_RATE if sample_rate is None else sample_rate
-        return prepare_array(audio, rate, options, borrow)
+        return _prepare_array(audio, rate, options, borrow)
     if sample_rate is not None:
         raise TypeError(f"{encoded.name}: sample_rate is for arrays; a file states its own rate")
     return encoded
+
+
+def _prepare_array(
+    audio: Any, sample_rate: int, options: Options | None, borrow: bool
+) -> Encoded | Samples:
+    """Returns mono at 16 kHz as it is. Anything else is heard as a file of it would be."""
+    from ._arrays import NAME, Frames
+
+    if not isinstance(sample_rate, numbers.Real):
+        raise TypeError(f"sample_rate: expected a number, got {sample_rate!r}")
+    if not MIN_RATE <= sample_rate <= MAX_RATE or sample_rate % 1:
+        raise ValueError(
+            f"sample_rate: expected whole hertz from {MIN_RATE} to {MAX_RATE}, got {sample_rate}"
+        )
+    frames = Frames(audio)
+    if options and options.chooses_track:
+        raise ValueError(f"{NAME}: has no tracks; audio_track is for files")
+    if options and options.chooses_channels and frames.is_mono:
+        warn(f"channels has no effect: {NAME} has only one")
+    if frames.is_mono and sample_rate == SAMPLE_RATE:
+        return frames.first_channel(borrow=borrow)
+    return Encoded(NAME, frames.as_wav(int(sample_rate)))
 
 
 def _as_encoded(audio: Any) -> Encoded | None:

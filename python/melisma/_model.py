@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, Unpack, overload
 from . import _jobs
 from ._audio import Audio, Encoded, prepare
 from ._options import Options
+from ._stream import Stream
 from ._transcript import Segment, Transcript
 
 if TYPE_CHECKING:
@@ -152,6 +153,15 @@ class Model:
         """
         job = start(self._engine, audio, sample_rate, self._engine.options(options))
         return (value for kind, value in _jobs.messages(job) if kind == "segment")
+
+    def open_stream(self, **options: Unpack[Options]) -> Stream:
+        """Returns a stream, for samples that are pushed as they come. Use it in a `with`."""
+        from . import _native
+
+        checked = self._engine.options(options)
+        if checked.chooses_track or checked.chooses_channels:
+            raise ValueError("audio_track and channels are for files: a stream has one channel")
+        return Stream(_native.Stream(self._engine, checked))
 
     @overload
     def transcribe_many(

@@ -8,32 +8,17 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
 from ._errors import warn
+from ._options import Layout
 
 if TYPE_CHECKING:
     from ._native import Document
 
 Format = Literal["txt", "vtt", "srt", "tsv", "json"]
 
-
-class Layout(TypedDict, total=False):
-    """How a transcript is written. The first four shape srt and vtt, and need word timestamps.
-
-    Attributes:
-        max_line_width: Characters in a line; 0 is no limit.
-        max_line_count: Lines in a subtitle, together with `max_line_width`.
-        max_words_per_line: Words in a subtitle.
-        highlight_words: Underline each word as it is spoken.
-        token_logprobs: Add each token's log-probability to json.
-    """
-
-    max_line_width: int
-    max_line_count: int
-    max_words_per_line: int
-    highlight_words: bool
-    token_logprobs: bool
+_SHAPE_SUBTITLES = ("max_line_width", "max_line_count", "max_words_per_line", "highlight_words")
 
 
 @dataclass(slots=True)
@@ -131,11 +116,9 @@ class Transcript:
             segments = [with_fitting_words(segment) for segment in self.segments]
             document = Document(replace(self, segments=segments), format, layout)
         for name, value in layout.items():
-            if name not in Layout.__annotations__:
-                raise TypeError(f"unknown option {name!r}: see help(melisma.Layout)")
-            shapes_subtitles = name != "token_logprobs"
-            if value and shapes_subtitles and not self.has_words:
+            if value and name in _SHAPE_SUBTITLES and not self.has_words:
                 raise ValueError(f"{name} needs a transcript made with word_timestamps=True")
-            if value and format not in (("srt", "vtt") if shapes_subtitles else ("json",)):
+            is_idle = name in _SHAPE_SUBTITLES and format not in ("srt", "vtt")
+            if value and (is_idle or name == "token_logprobs" and format != "json"):
                 warn(f"{name} has no effect on {format}")
         return document

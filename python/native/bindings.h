@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <initializer_list>
 #include <string_view>
 
@@ -16,10 +17,21 @@ namespace melisma::python {
 namespace nb = nanobind;
 
 void bind_engine(nb::module_& module);
-void bind_folders(nb::module_& module);
-void bind_transcripts(nb::module_& module);
+void bind_streams(nb::module_& module);
+void bind_conversions(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_operators(nb::module_& module);
+
+/// Ends every stream and waits for its thread. For when Python has ended.
+void close_streams();
+
+/// How long a wait may go without a look for signals.
+inline constexpr std::chrono::milliseconds kSignalPollTime(50);
+
+/// Raises what a signal's handler raises.
+inline void answer_signals() {
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
 
 /// Lets other Python threads run for as long as it lives.
 class ReleasedGil {

@@ -1,6 +1,7 @@
-#include "blocks.h"
-
+// Audio that Python holds as blocks.
 #include <nanobind/stl/optional.h>
+
+#include "engine.h"
 
 namespace melisma::python {
 namespace {

@@ -1,16 +1,14 @@
 // Models, and the jobs that load them and listen to audio.
+#include "engine.h"
+
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "blocks.h"
-#include "conversions.h"
-#include "io/hub/names.h"
-#include "job.h"
 #include "melisma/hub.h"
-#include "text/languages.h"
+#include "melisma/text.h"
 
 namespace melisma::python {
 namespace {
@@ -56,29 +54,6 @@ Job* start_on(const nb::object& array,
                  array);
 }
 
-/// A model and the scheduler that its calls share.
-class Engine {
- public:
-  Engine(const Model& model, int batch_size)
-      : model_(model),
-        transcriber_(new Transcriber(model, batch_size), [owner = owner_](Transcriber* made) {
-          if (getpid() == owner) delete made;  // A forked child has no threads of it to join.
-        }) {}
-
-  const Model& model() const { return model_; }
-
-  const std::shared_ptr<Transcriber>& transcriber() const {
-    if (getpid() == owner_) return transcriber_;
-    throw std::runtime_error(
-        "a model cannot be used after fork: load it in the child, or start that with 'spawn'");
-  }
-
- private:
-  Model model_;
-  pid_t owner_ = getpid();
-  std::shared_ptr<Transcriber> transcriber_;
-};
-
 /// Work for start_on, with either kind of audio. `label` starts each warning, since the engine does
 /// not know which of a caller's recordings it hears.
 auto transcription(const Engine& engine, const Options& options, const std::string& label = {}) {
@@ -93,8 +68,8 @@ auto transcription(const Engine& engine, const Options& options, const std::stri
         .on_warning =
             [&](const std::string& message) { channel.warning_handler()(label + message); },
         .cancel = &channel.cancelled};
-    return [transcript = transcriber->transcribe(audio, options, hooks)]() mutable {
-      return to_python(std::move(transcript));
+    return [transcript = transcriber->transcribe(audio, options, hooks)] {
+      return to_python(transcript);
     };
   };
 }
@@ -163,10 +138,11 @@ Job* find_speech(const nb::object& array, const nb::dict& given) {
       });
 }
 
-std::vector<std::string> language_codes() {
-  std::vector<std::string> codes(kLanguages.size());
-  for (size_t i = 0; i < codes.size(); ++i) codes[i] = kLanguages.at(i).code;
-  return codes;
+std::vector<fs::path> search_folder(const fs::path& folder, const nb::callable& report) {
+  const auto tell = [&](const std::string& failure) { report(message_text(failure.c_str())); };
+  std::vector<fs::path> paths;
+  for (AudioFile& file : find_audio_files({folder}, tell)) paths.push_back(std::move(file.path));
+  return paths;
 }
 
 }  // namespace
@@ -209,12 +185,10 @@ void bind_engine(nb::module_& module) {
   module.def("open_device", open_device, "name"_a, "threads"_a);
   module.def("fetch", fetch, "name"_a, "cache_dir"_a.none(), "offline"_a);
   module.def("load", load, "path"_a, "device"_a, "precision"_a.none(), "batch_size"_a);
-  module.def("model_names", hub::list_short_names);
+  module.def("model_names", model_names);
   module.def("language_codes", language_codes);
-  module.def("language_code", [](const std::string& name) -> std::optional<std::string> {
-    const std::optional<int> index = find_language(name);
-    return index ? std::optional(std::string(kLanguages.at(*index).code)) : std::nullopt;
-  });
+  module.def("language_code", [](const std::string& name) { return language_code(name); });
+  module.def("search_folder", search_folder);
   module.def(
       "read_samples",
       [](const fs::path& name, const std::optional<nb::bytes>& content) {

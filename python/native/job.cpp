@@ -7,7 +7,6 @@
 namespace melisma::python {
 namespace {
 
-constexpr auto kSignalPollTime = std::chrono::milliseconds(50);
 /// Cancelled work that takes longer to stop is stuck on a server, or is loading a model.
 constexpr auto kStopTime = std::chrono::milliseconds(200);
 
@@ -88,7 +87,7 @@ void Job::join_all() {
 nb::tuple Job::next() {
   std::pair<const char*, Deferred> message;
   while (!message.second) {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    answer_signals();
     const ReleasedGil released;
     std::unique_lock lock(channel_->mutex_);
     auto& messages = channel_->messages_;

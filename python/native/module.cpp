@@ -34,6 +34,11 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+void end_all_work() {
+  close_streams();
+  Job::join_all();
+}
+
 }  // namespace
 }  // namespace melisma::python
 
@@ -41,12 +46,12 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): na
   using namespace melisma::python;
   nb::set_leak_warnings(false);  // A model that a daemon thread holds at exit is no leak.
   nb::register_exception_translator(translate);
-  if (Py_AtExit(Job::join_all) != 0) throw std::runtime_error("Python has too many exit functions");
+  if (Py_AtExit(end_all_work) != 0) throw std::runtime_error("Python has too many exit functions");
   module.attr("version") = MELISMA_VERSION;
   nb::class_<Job>(module, "Job").def("next", &Job::next).def("cancel", &Job::cancel);
   bind_tensors(module);
   bind_operators(module);
-  bind_transcripts(module);
+  bind_conversions(module);
   bind_engine(module);
-  bind_folders(module);
+  bind_streams(module);
 }

@@ -7,14 +7,12 @@
 #include <array>
 
 #include "bindings.h"
-#include "core/backend.h"
+#include "melisma/ops.h"
 
 namespace melisma::python {
 namespace {
 
 using Foreign = nb::ndarray<nb::ro>;
-
-constexpr ErrorKind kWrongCall = ErrorKind::invalid_argument;
 
 constexpr nb::dlpack::dtype dlpack_type(nb::dlpack::dtype_code code, uint8_t bits) {
   return {static_cast<uint8_t>(code), bits, 1};
@@ -25,7 +23,7 @@ constexpr std::array kDlpackTypes = {
     nb::dtype<float>(), dlpack_type(nb::dlpack::dtype_code::Float, 16),
     dlpack_type(nb::dlpack::dtype_code::Bfloat, 16), nb::dtype<int32_t>(), nb::dtype<int8_t>()};
 
-bool is_host(const Device& device) { return device.backend().traits().is_host; }
+bool is_host(const Device& device) { return device.info().name == "cpu"; }
 
 /// A view of another library's array, which must lie on `device`.
 Tensor view_of(const Foreign& array, const Device& device) {
@@ -35,24 +33,12 @@ Tensor view_of(const Foreign& array, const Device& device) {
   }
   const auto dtype = static_cast<DType>(type - kDlpackTypes.begin());
   const Shape shape(std::span(array.shape_ptr(), array.ndim()));
-  if (shape.count() == 0) return Tensor::empty(device, shape, dtype);
-
   Shape strides(std::span(array.stride_ptr(), array.ndim()));
-  int64_t spanned = 1;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] == 1) strides[axis] = std::abs(strides[axis]);
-    if (strides[axis] < 0) fail(kWrongCall, "expected no negative stride: {}", to_string(strides));
-    spanned += (shape[axis] - 1) * strides[axis];
   }
-  if (reinterpret_cast<uintptr_t>(array.data()) % size_of(dtype) != 0) {
-    fail(kWrongCall, "expected memory aligned for {}", name_of(dtype));
-  }
-
-  const std::shared_ptr<void> address(std::make_shared<Foreign>(array),
-                                      const_cast<void*>(array.data()));
-  auto buffer = device.backend().adopt(device, address, spanned * size_of(dtype));
-  if (!buffer) fail(ErrorKind::device, "{}: cannot share memory", device.info().name);
-  return Tensor::over(std::move(buffer), shape, strides, dtype);
+  return Tensor::adopt(device, shape, strides, dtype,
+                       {std::make_shared<Foreign>(array), const_cast<void*>(array.data())});
 }
 
 /// A view for other libraries, of a tensor whose device DLPack calls (type, id).
@@ -62,9 +48,7 @@ nb::ndarray<nb::array_api> share(const Tensor& tensor, int device_type, int devi
     tensor.device().synchronize();
   }
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
-  auto* first = static_cast<std::byte*>(tensor.buffer().address()) +
-                tensor.offset() * size_of(tensor.dtype());
-  return {first,
+  return {tensor.address(),
           shape.size(),
           shape.data(),
           nb::cast(tensor, nb::rv_policy::copy),
@@ -78,8 +62,7 @@ nb::ndarray<nb::array_api> share(const Tensor& tensor, int device_type, int devi
 Tensor moved(const Tensor& tensor, const Device& device) {
   const ReleasedGil released;
   const auto bytes_of = [](const Tensor& host) {
-    return std::span(static_cast<std::byte*>(host.buffer().address()),
-                     host.count() * size_of(host.dtype()));
+    return std::span(static_cast<std::byte*>(host.address()), host.count() * size_of(host.dtype()));
   };
   Tensor result = Tensor::empty(device, tensor.shape(), tensor.dtype());
   if (is_host(device)) {

@@ -3,13 +3,10 @@
 
 #include <atomic>
 #include <deque>
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "melisma/melisma.h"
-#include "melisma/transcriber.h"
-#include "melisma/writers.h"
+#include "melisma/options.h"
 
 namespace melisma::capi {
 
@@ -21,11 +18,6 @@ struct Callback {
   void operator()(Argument argument) const {
     if (function != nullptr) function(argument, context);
   }
-};
-
-/// The option audio_track, which may be set as text or as a number.
-struct TrackChoice {
-  std::string text;
 };
 
 /// A segment as C sees it. It points into itself, and into the Segment, which must outlive it.
@@ -46,8 +38,8 @@ class SegmentView {
 /// The caller's options, or the defaults for null.
 const melisma_options& or_defaults(const melisma_options* options);
 
-/// Throws unless `name` is a format's.
-Format format_named(std::string_view name);
+/// Throws if they choose a track or channels, which samples do not have.
+void require_options_for_samples(const melisma_options& options);
 
 }  // namespace melisma::capi
 
@@ -57,15 +49,8 @@ struct melisma_cancel {
 };
 
 struct melisma_options {
-  std::string device = "auto";
-  std::optional<melisma::ops::Precision> precision;
-  int threads = 0;
-  int batch_size = 0;
-  std::string model_dir;
-  bool offline = false;
-
-  melisma::capi::TrackChoice audio_track;
-  melisma::Channels channels = melisma::Channels::automatic;
+  melisma::LoadOptions load;
+  melisma::AudioOptions audio;
   melisma::TranscribeOptions transcribe;
   melisma::WriterOptions writer;
 

@@ -1,7 +1,6 @@
 // Models and transcripts.
 #include "capi/boundary.h"
 #include "capi/handles.h"
-#include "melisma/hub.h"
 
 namespace melisma::capi {
 namespace {
@@ -21,14 +20,12 @@ TranscribeHooks hooks_of(const melisma_options& options) {
 }
 
 melisma_model* load(std::string_view name, const melisma_options& options) {
-  const Device device = Device::open(
-      options.device, {.threads = options.threads, .on_warning = warning_handler(options)});
-  HubOptions hub;
-  hub.cancel = options.cancel;
-  hub.cache_dir = options.model_dir;
-  hub.offline = options.offline;
-  const Model model = Model::load(fetch_model(name, hub), device, options.precision);
-  return new melisma_model{Transcriber(model, options.batch_size)};
+  LoadOptions chosen = options.load;
+  chosen.device.on_warning = warning_handler(options);
+  chosen.hub.cancel = options.cancel;
+  const Device device = Device::open(chosen.device_name, chosen.device);
+  const Model model = Model::load(fetch_model(name, chosen.hub), device, chosen.precision);
+  return new melisma_model{Transcriber(model, chosen.batch_size)};
 }
 
 template <class Audio>
@@ -55,7 +52,13 @@ SegmentView::SegmentView(const Segment& segment) {
               .no_speech_prob = segment.no_speech_prob,
               .language = segment.language.c_str(),
               .track = segment.track.value_or(-1),
-              .channel = segment.channel.value_or(-1)};
+              .channel = segment.channel.value_or(-1),
+              .token_count = segment.tokens.size(),
+              .tokens = segment.tokens.data(),
+              .token_logprobs = segment.token_logprobs.data(),
+              .seek = segment.seek,
+              .temperature = segment.temperature,
+              .compression_ratio = segment.compression_ratio};
 }
 
 }  // namespace melisma::capi
@@ -78,8 +81,10 @@ melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
                                        melisma_transcript** transcript, char** message) {
   return produce(transcript, message, [&] {
     const melisma_options& chosen = or_defaults(options);
-    const auto audio = melisma::open_audio(required(path, "path"), warning_handler(chosen),
-                                           {chosen.audio_track.text, chosen.channels});
+    melisma::AudioOptions reading = chosen.audio;
+    reading.cancel = chosen.cancel;
+    const auto audio =
+        melisma::open_audio(required(path, "path"), warning_handler(chosen), reading);
     return transcribe(model, *audio, chosen);
   });
 }
@@ -90,10 +95,7 @@ melisma_status melisma_transcribe_samples(melisma_model* model, const float* sam
   return produce(transcript, message, [&] {
     const std::span<const float> audio = required_array(samples, count, "samples");
     const melisma_options& chosen = or_defaults(options);
-    if (!chosen.audio_track.text.empty() || chosen.channels != melisma::Channels::automatic) {
-      melisma::fail(melisma::ErrorKind::invalid_argument,
-                    "audio_track and channels are for files: samples are one channel of one track");
-    }
+    require_options_for_samples(chosen);
     return transcribe(model, audio, chosen);
   });
 }
@@ -124,7 +126,7 @@ melisma_status melisma_transcript_format(const melisma_transcript* transcript, c
                                          char** message) {
   return produce(document, message, [&] {
     return new_string(melisma::format_transcript(required(transcript, "transcript")->value,
-                                                 format_named(required(format, "format")),
+                                                 melisma::format_named(required(format, "format")),
                                                  or_defaults(options).writer));
   });
 }

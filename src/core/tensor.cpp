@@ -139,6 +139,30 @@ Tensor Tensor::borrow(const Device& device, const Shape& shape, DType dtype,
   return {device.backend().borrow(device, std::move(data), bytes), shape, dtype};
 }
 
+Tensor Tensor::adopt(const Device& device, const Shape& shape, const Shape& strides, DType dtype,
+                     const std::shared_ptr<void>& first) {
+  if (checked_bytes(shape, dtype) == 0) return empty(device, shape, dtype);
+  if (strides.rank() != shape.rank()) {
+    fail(kWrongCall, "adopt: expected {} strides, got {}", shape.rank(), to_string(strides));
+  }
+  int64_t spanned = 1;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (strides[axis] < 0) fail(kWrongCall, "expected no negative stride: {}", to_string(strides));
+    spanned += (shape[axis] - 1) * strides[axis];
+  }
+  if (!first || reinterpret_cast<uintptr_t>(first.get()) % size_of(dtype) != 0) {
+    fail(kWrongCall, "expected memory aligned for {}", name_of(dtype));
+  }
+  auto buffer = device.backend().adopt(device, first, spanned * size_of(dtype));
+  if (!buffer) fail(ErrorKind::device, "{}: cannot share memory", device.info().name);
+  return over(std::move(buffer), shape, strides, dtype);
+}
+
+void* Tensor::address() const {
+  auto* start = static_cast<std::byte*>(buffer_ ? buffer_->address() : nullptr);
+  return start != nullptr ? start + offset_ * size_of(dtype_) : nullptr;
+}
+
 const Device& Tensor::device() const {
   if (!buffer_) fail(kWrongCall, "Tensor: expected a tensor, got none");
   return buffer_->device();

@@ -56,4 +56,6 @@ void write_transcript(const Transcript& transcript, Format format,
   file.commit();
 }
 
+void require_writable(const std::filesystem::path& path) { const AtomicFile trial(path); }
+
 }  // namespace melisma

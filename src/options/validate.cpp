@@ -1,9 +1,10 @@
 #include "options/validate.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
-#include "melisma/decoding_ops.h"
+#include "melisma/options.h"
 #include "text/languages.h"
 #include "text/letters.h"
 
@@ -11,56 +12,40 @@ namespace melisma {
 namespace {
 
 constexpr ErrorKind kWrongCall = ErrorKind::invalid_argument;
-constexpr double kMaxSeconds = 1e9;
+constexpr size_t kMaxTemperatures = 100;
 
-/// NaN is in no range.
-void require_within(std::string_view name, std::optional<double> value, double low, double high) {
-  if (value && !(*value >= low && *value <= high)) {
-    fail(kWrongCall, "{}: expected {} to {}, got {}", name, low, high, *value);
+/// Takes a copy, since rows are bound to what they may change.
+template <class Options>
+void validate_limits(Options options) {
+  for (const Option& row : options_of(options)) {
+    const std::optional<double> outlier = row.outlier();
+    if (!outlier) continue;
+    std::string words(row.name);
+    std::ranges::replace(words, '_', ' ');
+    fail(kWrongCall, "{}: expected {}, got {}", words, row.describe_type(), *outlier);
   }
 }
 
 void validate_search(const TranscribeOptions& options) {
-  if (options.temperatures.empty()) fail(kWrongCall, "temperature: expected at least one");
-  require_within("number of temperatures", options.temperatures.size(), 1, 100);
-  for (const double temperature : options.temperatures)
-    require_within("temperature", temperature, 0, 100);
-  require_within("beam size", options.beam_size, 1, ops::kMaxBeams);
-  require_within("best of", options.best_of, 1, ops::kMaxBeams);
-  require_within("patience", options.patience, 0, 100);
+  if (options.temperatures.empty() || options.temperatures.size() > kMaxTemperatures) {
+    fail(kWrongCall, "temperature: expected 1 to {} of them, got {}", kMaxTemperatures,
+         options.temperatures.size());
+  }
   if (std::nearbyint(options.beam_size * options.patience) < 1) {
     fail(kWrongCall, "patience: {} with a beam size of {} would keep no result", options.patience,
          options.beam_size);
   }
-  require_within("length penalty", options.length_penalty, 0, 1);
-  require_within("max window tokens", options.max_window_tokens, 2, 448);
-  require_within("repetition penalty", options.repetition_penalty, 0.01, 100);
-  require_within("no repeat ngram size", options.no_repeat_ngram_size, 0, 448);
-  require_within("compression ratio threshold", options.compression_ratio_threshold, 0, INFINITY);
-  require_within("logprob threshold", options.logprob_threshold, -INFINITY, INFINITY);
-  require_within("no speech threshold", options.no_speech_threshold, 0, INFINITY);
-  require_within("max initial timestamp", options.max_initial_timestamp, 0, 30);
-  for (const int32_t token : options.suppress_tokens)
-    require_within("suppress tokens", token, -1, INT32_MAX);
 }
 
-void validate_times(const TranscribeOptions& options) {
+void validate_clips(const TranscribeOptions& options) {
   double earliest = 0;
   for (const Clip& clip : options.clips) {
-    if (!(clip.start >= earliest && clip.start <= clip.end.value_or(INFINITY))) {
-      fail(kWrongCall, "clip timestamps: expected times from 0 in rising order, got a clip from {}",
+    if (clip.start < earliest || clip.start > clip.end.value_or(INFINITY)) {
+      fail(kWrongCall, "clip timestamps: expected times in rising order, got a clip from {}",
            clip.start);
     }
-    require_within("clip timestamps", clip.end.value_or(clip.start), 0, kMaxSeconds);
     earliest = clip.end.value_or(INFINITY);
   }
-  require_within("hallucination silence threshold", options.hallucination_silence_threshold, 0,
-                 kMaxSeconds);
-  require_within("vad threshold", options.vad_options.threshold, 0, 1);
-  require_within("vad exit threshold", options.vad_options.exit_threshold, 0, 1);
-  require_within("vad min speech", options.vad_options.min_speech, 0, 30);
-  require_within("vad min silence", options.vad_options.min_silence, 0, 30);
-  require_within("vad padding", options.vad_options.padding, 0, 5);
 }
 
 void validate_mode(const TranscribeOptions& options) {
@@ -101,9 +86,12 @@ void validate(const TranscribeOptions& options) {
           language);
     }
   }
+  validate_limits(options);
   validate_search(options);
-  validate_times(options);
+  validate_clips(options);
   validate_mode(options);
 }
+
+void validate(const WriterOptions& options) { validate_limits(options); }
 
 }  // namespace melisma

@@ -1,10 +1,8 @@
-#include "text/cues.h"
-
 #include <algorithm>
 #include <vector>
 
 #include "melisma/audio.h"
-#include "text/transcript_text.h"
+#include "text/writers.h"
 
 namespace melisma {
 namespace {

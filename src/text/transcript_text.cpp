@@ -1,12 +1,13 @@
-#include "text/transcript_text.h"
-
+// Speech, times and languages as the pieces of a line.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "text/utf8.h"
+#include "core/strip.h"
+#include "text/languages.h"
+#include "text/writers.h"
 
 namespace melisma {
 namespace {
@@ -76,6 +77,23 @@ void append_tsv_field(std::string& out, std::string_view text) {
   for (const char byte : text) out += byte == '\t' ? ' ' : byte;
 }
 
+std::vector<std::string> language_codes() {
+  std::vector<std::string> codes;
+  codes.reserve(kLanguages.size());
+  for (const Language& language : kLanguages) codes.emplace_back(language.code);
+  return codes;
+}
+
+std::optional<std::string> language_code(std::string_view language) {
+  const std::optional<int> index = find_language(language);
+  return index ? std::optional(std::string(kLanguages.at(*index).code)) : std::nullopt;
+}
+
+std::optional<std::string> language_name(std::string_view language) {
+  const std::optional<int> index = find_language(language);
+  return index ? std::optional(std::string(kLanguages.at(*index).name)) : std::nullopt;
+}
+
 std::vector<std::string> spoken_languages(const Transcript& transcript) {
   std::vector<std::string> codes = {transcript.language};
   for (const Segment& segment : transcript.segments) {
@@ -92,5 +110,7 @@ std::string format_time(int64_t milliseconds, char decimal_mark) {
   return fmt::format("{:02}:{:02}:{:02}{}{:03}", seconds / 3600, seconds / 60 % 60, seconds % 60,
                      decimal_mark, milliseconds % 1000);
 }
+
+std::string clock_time(double seconds) { return format_time(to_milliseconds(seconds)); }
 
 }  // namespace melisma

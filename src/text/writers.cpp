@@ -1,12 +1,12 @@
 #include "text/writers.h"
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
-#include "text/cues.h"
-#include "text/transcript_text.h"
 
 namespace melisma {
 namespace {
@@ -52,7 +52,7 @@ std::string json(const std::string& text) {
                                    nlohmann::json::error_handler_t::replace);
 }
 
-std::string json(int32_t number) { return std::to_string(number); }
+std::string json(std::integral auto number) { return std::to_string(number); }
 
 std::string json(std::floating_point auto number) {
   if (!std::isfinite(number)) return "null";
@@ -60,9 +60,11 @@ std::string json(std::floating_point auto number) {
   return shortest.find_first_of(".e") == std::string::npos ? shortest + ".0" : shortest;
 }
 
-std::string json(const Word& word) {
-  return fmt::format(R"({{"word": {}, "start": {}, "end": {}, "probability": {}}})",
-                     json(word.text), json(word.start), json(word.end), json(word.probability));
+std::string json(const Word& word);
+
+template <class Item>
+std::string json(const std::optional<Item>& item) {
+  return item ? json(*item) : "";
 }
 
 template <class Item>
@@ -72,39 +74,47 @@ std::string json(const std::vector<Item>& items) {
   return '[' + list + ']';
 }
 
+/// What goes between the braces.
+std::string json_fields(const auto& record, bool with_words, bool with_token_logprobs) {
+  std::string fields;
+  for_each_field(record, [&](const Field& field, const auto& member) {
+    if (field.shown == Field::Shown::with_words && !with_words) return;
+    if (field.shown == Field::Shown::with_token_logprobs && !with_token_logprobs) return;
+    const std::string value = json(member);
+    if (value.empty() || (field.shown == Field::Shown::unless_empty && value == R"("")")) return;
+    fields += fmt::format(R"({}"{}": {})", fields.empty() ? "" : ", ", field.json_name, value);
+  });
+  return fields;
+}
+
+std::string json(const Word& word) { return '{' + json_fields(word, false, false) + '}'; }
+
 void write_json(const Transcript& transcript, const WriterOptions& options, const TextSink& sink) {
   sink(R"({"text": )");
   sink(json(transcript.text));
   sink(R"(, "segments": [)");
   for (size_t id = 0; id < transcript.segments.size(); ++id) {
-    const Segment& segment = transcript.segments[id];
-    if (id > 0) sink(", ");
-    sink(fmt::format(R"({{"id": {}, "seek": {}, "start": {}, "end": {}, "text": {}, "tokens": {})",
-                     id, segment.seek, json(segment.start), json(segment.end), json(segment.text),
-                     json(segment.tokens)));
     sink(fmt::format(
-        R"(, "temperature": {}, "avg_logprob": {}, "compression_ratio": {}, "no_speech_prob": {})",
-        json(segment.temperature), json(segment.avg_logprob), json(segment.compression_ratio),
-        json(segment.no_speech_prob)));
-    if (!segment.language.empty()) sink(R"(, "language": )" + json(segment.language));
-    if (segment.track) sink(R"(, "track": )" + json(*segment.track));
-    if (segment.channel) sink(R"(, "channel": )" + json(*segment.channel));
-    if (transcript.has_words) sink(R"(, "words": )" + json(segment.words));
-    if (options.token_logprobs) sink(R"(, "token_logprobs": )" + json(segment.token_logprobs));
-    sink("}");
+        R"({}{{"id": {}, {}}})", id > 0 ? ", " : "", id,
+        json_fields(transcript.segments[id], transcript.has_words, options.token_logprobs)));
   }
   sink(fmt::format(R"(], "language": {}}})", json(transcript.language)));
 }
 
 }  // namespace
 
+Format format_named(std::string_view name) {
+  const auto found = std::ranges::find(kFormatNames, name);
+  if (found == kFormatNames.end()) {
+    fail(ErrorKind::invalid_argument, "format: expected one of {}, got '{}'",
+         fmt::join(kFormatNames, ", "), name);
+  }
+  return static_cast<Format>(found - kFormatNames.begin());
+}
+
 void write_in_pieces(const Transcript& transcript, Format format, const WriterOptions& options,
                      const TextSink& sink) {
-  if (options.max_line_width < 0 || options.max_line_count < 0 || options.max_words_per_line < 0) {
-    fail(ErrorKind::invalid_argument,
-         "max_line_width ({}), max_line_count ({}) and max_words_per_line ({}) cannot be negative",
-         options.max_line_width, options.max_line_count, options.max_words_per_line);
-  }
+  validate(options);
   switch (format) {
     case Format::txt:
       return write_txt(transcript, sink);

@@ -1,6 +1,4 @@
 // The C API, through the shared library.
-#include <gmock/gmock.h>
-
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
@@ -9,72 +7,24 @@
 #include <set>
 #include <vector>
 
+#include "capi/capi_fixture.h"
 #include "melisma/hub.h"
-#include "melisma/melisma.h"
 #include "melisma/transcriber.h"
 #include "support/temporary_folder.h"
 
+namespace capi_test {
 namespace {
-
-using testing::HasSubstr;
-
-constexpr const char* kHello = MELISMA_SOURCE_DIR "/samples/hello.flac";
-
-template <class Handle>
-using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
-
-/// The start of the sample, which says "Hello, and welcome."
-std::vector<float> greeting() {
-  std::vector<float> samples(28'000);
-  melisma::open_audio(kHello)->read(samples);
-  return samples;
-}
-
-class CApi : public testing::Test {
- protected:
-  static void SetUpTestSuite() { melisma_model_load("tiny", nullptr, &model, nullptr); }
-  static void TearDownTestSuite() { melisma_model_free(model); }
-  void SetUp() override { ASSERT_NE(model, nullptr); }
-  void TearDown() override {
-    melisma_transcript_free(transcript);
-    melisma_options_free(options);
-  }
-
-  void set(const char* name, double value) {
-    ASSERT_EQ(melisma_options_set_number(options, name, value, nullptr), MELISMA_OK) << name;
-  }
-  void set(const char* name, const std::string& value) {
-    ASSERT_EQ(melisma_options_set_text(options, name, value.c_str(), nullptr), MELISMA_OK) << name;
-  }
-
-  melisma_status transcribe(const std::vector<float>& samples) {
-    melisma_transcript_free(transcript);
-    return melisma_transcribe_samples(model, samples.data(), samples.size(), options, &transcript,
-                                      &message);
-  }
-
-  /// For the status of a call that was given `&message`.
-  void expect_failure(melisma_status status, melisma_status expected, const std::string& text) {
-    const Owned<char> owned(std::exchange(message, nullptr), melisma_string_free);
-    EXPECT_EQ(status, expected) << text;
-    ASSERT_NE(owned, nullptr) << text;
-    EXPECT_THAT(owned.get(), HasSubstr(text));
-  }
-  void expect_wrong_call(melisma_status status, const std::string& text) {
-    expect_failure(status, MELISMA_INVALID_ARGUMENT, text);
-  }
-
-  static inline melisma_model* model = nullptr;
-  melisma_options* options = melisma_options_create();
-  melisma_transcript* transcript = nullptr;
-  char* message = nullptr;
-};
 
 void expect_same(const melisma_segment& actual, const melisma::Segment& expected) {
   EXPECT_EQ(std::tie(actual.text, actual.start, actual.end),
             std::tie(expected.text, expected.start, expected.end));
   EXPECT_EQ(std::tie(actual.avg_logprob, actual.no_speech_prob),
             std::tie(expected.avg_logprob, expected.no_speech_prob));
+  EXPECT_EQ(std::tie(actual.seek, actual.temperature, actual.compression_ratio),
+            std::tie(expected.seek, expected.temperature, expected.compression_ratio));
+  EXPECT_EQ(std::vector(actual.tokens, actual.tokens + actual.token_count), expected.tokens);
+  EXPECT_EQ(std::vector(actual.token_logprobs, actual.token_logprobs + actual.token_count),
+            expected.token_logprobs);
   EXPECT_STREQ(actual.language, "en");
   EXPECT_EQ(std::pair(actual.track, actual.channel), std::pair(-1, -1));
   ASSERT_EQ(actual.word_count, expected.words.size());
@@ -211,15 +161,16 @@ TEST_F(CApi, RefusesWrongOptionsAndKeepsTheOldValues) {
   };
   set("language", "fr");
   expect_wrong_call(number("beams", 2), "there is no option called 'beams'");
-  expect_wrong_call(number("language", 1), "language: expected text");
-  expect_wrong_call(text("beam_size", "2"), "beam_size: expected a number");
+  expect_wrong_call(number("language", 1), "language: expected one name or several, got 1");
+  expect_wrong_call(text("beam_size", "2"),
+                    "beam_size: expected a whole number from 1 to 32, got '2'");
   expect_wrong_call(text("task", "sing"), "one of transcribe, translate, got 'sing'");
-  expect_wrong_call(number("vad", 2), "vad: expected a whole number from 0 to 1");
+  expect_wrong_call(number("vad", 2), "vad: expected true (1) or false (0)");
   for (const double value : {1.5, 1e10, -1.0, static_cast<double>(NAN)}) {
     expect_wrong_call(number("seed", value), "seed: expected a whole number");
   }
   expect_wrong_call(melisma_options_set_numbers(options, "beam_size", nullptr, 0, &message),
-                    "expected one number");
+                    "got none");
 
   ASSERT_EQ(transcribe({}), MELISMA_OK);
   EXPECT_STREQ(melisma_transcript_language(transcript), "fr");
@@ -298,3 +249,4 @@ TEST_F(CApi, LetsNoExceptionOut) {
 }
 
 }  // namespace
+}  // namespace capi_test

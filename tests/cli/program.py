@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import struct
 import subprocess
 import time
 import wave
@@ -63,6 +64,12 @@ def write_wav(path, pcm=b""):
         file.setparams((1, 2, 16000, 0, "NONE", ""))
         file.writeframes(pcm)
     return path
+
+
+def stalling_audio():
+    """The start of a file that states no length: the greeting, and silence past its window."""
+    header = b".snd" + struct.pack(">5i", 24, -1, 3, 16000, 1)
+    return header + ffmpeg("-i", HELLO, "-t", "1.75", "-f", "s16be", "-") + bytes(45 * 32_000)
 
 
 def words(text):

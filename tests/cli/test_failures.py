@@ -23,12 +23,12 @@ WRONG_FLAGS = {
     "--no-such-flag": "--no-such-flag",
     "--lang en": "did you mean --language?",
     "--no-model": "--no-model",
-    "--language": "--language needs a value",
-    "--initial-prompt --stats": "--initial-prompt needs a value",
+    "--language": "--language: 1 required",
+    "--initial-prompt --stats": "--initial-prompt: expected a value, not --stats",
     "--language Klingon": "Klingon",
     "--model bsae": "bsae",
     "--device abacus": "abacus",
-    "--task summarise": "expected transcribe or translate, not 'summarise'",
+    "--task summarise": "--task: expected one of transcribe, translate, not 'summarise'",
     "--precision int3": "int3",
     "--precision int8 --fp16 False": "not both",
     "-f doc": "doc",
@@ -37,7 +37,7 @@ WRONG_FLAGS = {
     "--beam-size 0": "--beam-size",
     "--beam-size 2.5": "2.5",
     "--beam-size 99999999999": "99999999999",
-    "--batch-size 257": "at most 256",
+    "--batch-size 257": "from 0 to 256",
     "--threads -1": "--threads",
     "--seed -1": "--seed",
     "--temperature nan": "nan",
@@ -53,6 +53,8 @@ WRONG_FLAGS = {
     "--hallucination-silence-threshold 2": "word",
     "--mode batched --condition-on-previous-text": "sequential",
     "--mode sequential --fold-padding on": "batched",
+    "--no-vad=False": "no-vad",
+    "--fold-padding True": "auto, on, off",
     "--skip-existing": "--output-dir",
 }
 
@@ -111,6 +113,11 @@ def test_each_bad_input_gets_a_line_and_the_others_are_done(greeting):
 def test_a_missing_input_downloads_nothing_and_its_name_stays_on_one_line(broken_hub):
     result = transcribe(b"two\nlines \xff.wav", status=1)
     assert "two lines \ufffd.wav: No such file" in only_line(result.stderr)
+    assert broken_hub == []
+
+
+def test_offline_asks_the_hub_for_nothing(broken_hub):
+    assert "not in the cache" in only_line(transcribe(HELLO, "--offline", status=1).stderr)
     assert broken_hub == []
 
 

@@ -44,6 +44,13 @@ def result_of(audio, flags):
     return read_json(Path(audio).stem + ".json")
 
 
+def without_a_model(*flags, kind="srt", status=0):
+    """A call that finds its result there already, and so only reads its flags."""
+    write_wav("a.wav")
+    Path(f"a.{kind}").touch()
+    return transcribe("-f", kind, "--skip-existing", *flags, "a.wav", status=status)
+
+
 def test_every_flag_of_the_whisper_command(greeting, tiny, broken_hub):
     cache = Path(tiny).parents[2]
     result = transcribe("--model_dir", cache, *shlex.split(EVERY_WHISPER_FLAG), greeting)
@@ -64,11 +71,24 @@ def test_none_wherever_the_whisper_command_takes_it(greeting):
         ("--word_timestamps=true", True),
         ("--word_timestamps False", False),
         ("--word-timestamps --no-word-timestamps", False),
+        ("--word_timestamps --no-word_timestamps", False),
+        ("--no_word_timestamps --word-timestamps TRUE", True),
     ],
 )
-def test_a_switch_never_swallows_the_file_after_it(flags, timed, greeting):
-    transcribe("-f", "json", "--language", "en", *flags.split(), greeting)
-    assert ("words" in read_json("greeting.json")["segments"][0]) == timed
+def test_a_switch_never_swallows_the_file_after_it(flags, timed):
+    result = without_a_model("--highlight-words", *flags.split(), status=0 if timed else 2)
+    assert ("needs --word-timestamps" not in result.stderr) == timed
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["-fvtt", "-f=vtt", "--output_format=vtt", "--prefix= -f vtt", "--prefix -q -f vtt", "-qf vtt"],
+)
+def test_the_ways_to_give_a_value(flags):
+    write_wav("a.wav")
+    Path("a.vtt").touch()
+    transcribe(*flags.split(), "a.wav", "--skip-existing")
+    assert files() == ["a.vtt", "a.wav"]
 
 
 def test_names_that_look_like_flags_follow_two_dashes():
@@ -135,13 +155,12 @@ def test_token_logprobs(greeting):
         "--best-of 2 --temperature 0",
         "--carry-initial-prompt",
         "--vad-padding 1 --mode sequential",
+        "--vad-exit-threshold 0.1 --no-vad",
         "--append-punctuations . --mode sequential",
     ],
 )
 def test_a_flag_without_effect_is_warned_of_even_when_quiet(flags):
-    kind = "srt" if "count" in flags else "txt"
-    Path(f"a.{kind}").touch()  # Nothing is left to do, so no model is loaded.
-    result = transcribe(write_wav("a.wav"), "-q", "-f", kind, "--skip-existing", *flags.split())
+    result = without_a_model("-q", *flags.split(), kind="srt" if "count" in flags else "txt")
     named = re.search(r"warning: (?:a )?(\S+) (?:flag )?has no effect", only_line(result.stderr))
     assert fnmatch(flags.split()[0], named[1])
 
@@ -162,7 +181,7 @@ def test_version_and_devices():
 
 @pytest.mark.parametrize("command", ["transcribe", "pull"])
 def test_the_manual_has_every_flag(command):
-    manual = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
+    manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
     flags = re.findall(r"^  (?:-\w,)?(--[\w-]+)", melisma(command, "--help").stdout, re.MULTILINE)
     assert "--model-dir" in flags
     assert [flag for flag in flags if not re.search(f"{flag}[` ]", manual)] == []

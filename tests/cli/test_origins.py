@@ -48,7 +48,7 @@ def test_unread_tracks_are_warned_of_and_may_all_be_read():
 
 def test_wrong_choices(greeting):
     wrong_word = transcribe(greeting, "--channels", "left", status=2).stderr
-    assert "--channels: expected auto, mix or split, not 'left'" in only_line(wrong_word)
+    assert "--channels: expected one of auto, mix, split, not 'left'" in only_line(wrong_word)
     absent = transcribe(greeting, "--audio-track", "3", status=1).stderr
     assert re.search(r"greeting\.wav: .*track", only_line(absent))
 

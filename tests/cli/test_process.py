@@ -69,6 +69,11 @@ def test_a_closed_pipe_stops_the_work_quietly(greeting, closed_pipe):
     assert transcribe(greeting, stdout=closed_pipe, status=128 + signal.SIGPIPE).stderr == ""
 
 
+def test_a_closed_pipe_ends_the_wait_for_an_input_that_stalls(greeting, closed_pipe):
+    os.mkfifo("unopened")
+    transcribe(greeting, "unopened", stdout=closed_pipe, status=128 + signal.SIGPIPE)
+
+
 def test_a_closed_pipe_does_not_stop_files_being_written(greeting, closed_pipe):
     assert transcribe(greeting, "-f", "txt", stdout=closed_pipe).stderr == ""
     assert words(Path("greeting.txt").read_text()) == GREETING_TEXT

@@ -165,8 +165,9 @@ TEST(Writers, JsonHasTokenLogprobsOnlyWhenAsked) {
 }
 
 TEST(Writers, RefuseANegativeLimit) {
-  EXPECT_THAT([] { format_transcript({}, Format::srt, {.max_line_count = -1}); },
-              ThrowsMessage<Error>(HasSubstr("max_line_count (-1)")));
+  EXPECT_THAT(
+      [] { format_transcript({}, Format::srt, {.max_line_count = -1}); },
+      ThrowsMessage<Error>(HasSubstr("max line count: expected a whole number from 0, got -1")));
 }
 
 class WrittenFile : public testing::Test {

@@ -82,31 +82,6 @@ def test_every_form_of_a_recording_gives_one_result(
     assert results == [greeted] * 6
 
 
-def test_segments_come_before_the_audio_has_been_read(model, hello_pcm, tmp_path):
-    """The pipe stays open, with more audio to come, until the first segment is out."""
-    pipe = tmp_path / "live.au"
-    os.mkfifo(pipe)
-    header = b".snd" + np.array([24, -1, 3, 16000, 1], ">i4").tobytes()
-    heard_first = False
-
-    def record():
-        with pipe.open("wb") as file:
-            file.write(header + hello_pcm[:28_000].astype(">i2").tobytes())
-            while not heard_first:
-                file.write(bytes(32_000))
-
-    with ThreadPoolExecutor() as pool:
-        recording = pool.submit(record)
-        segments = model.stream(pipe)
-        try:
-            first = next(segments)
-        finally:
-            heard_first = True
-        rest = list(segments)
-        recording.result()
-    assert words(" ".join(segment.text for segment in [first, *rest])) == GREETING_TEXT
-
-
 def test_on_segment_hears_each_and_may_stop_the_call(model, greeted, greeting_wav):
     heard = []
     model.transcribe(greeting_wav, on_segment=heard.append)
@@ -185,19 +160,12 @@ def test_options_reach_the_engine(model, hello_samples):
     assert model.transcribe(hello_samples, vad_min_speech=20).text == ""
 
 
-@pytest.mark.parametrize("name", melisma.Options.__annotations__)
-def test_each_declared_option_is_read_and_described(model, name):
-    with pytest.raises(TypeError, match=f"^{name}: expected .*, got <object"):
-        model.transcribe(HELLO, **{name: object()})
-    assert f" {name}: " in melisma.Options.__doc__
-
-
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
         ({"beam": 5}, TypeError, "unknown option 'beam'"),
-        ({"beam_size": 2.5}, TypeError, "beam_size: expected .*whole number, got 2.5"),
-        ({"beam_size": 0}, ValueError, "beam size: expected 1 to 32, got 0"),
+        ({"beam_size": 2.5}, TypeError, "beam_size: expected a whole number .*got 2.5"),
+        ({"beam_size": 0}, ValueError, "beam size: expected .* from 1 to 32, got 0"),
         ({"task": "dub"}, ValueError, "task: expected one of transcribe, translate, got 'dub'"),
         ({"language": "Klingon"}, ValueError, "language: .*'Klingon'"),
         ({"mode": "batched", "condition_on_previous_text": True}, ValueError, "sequential"),

@@ -4,10 +4,11 @@ import contextlib
 import itertools
 import json
 import random
+from pathlib import Path
 
 import openai
 import pytest
-from program import GREETING_TEXT, HELLO, wait_until, words
+from program import GREETING_TEXT, HELLO, melisma, read_json, wait_until, words
 from serving import TRANSCRIPTIONS, encode, error_of, form, read_reply, serving, taken_port
 
 
@@ -25,7 +26,7 @@ def strict():
         ({"response_format": "diarized_json"}, "response_format", "speakers"),
         ({"known_speaker_names[]": "A"}, "known_speaker_names", "speakers"),
         ({"file": "https://example.invalid/a.wav"}, "file", "only one"),
-        ({"response_format": "xml"}, "response_format", "or vtt, not 'xml'"),
+        ({"response_format": "xml"}, "response_format", "srt, vtt, not 'xml'"),
         ({"language": "klingon"}, "language", "'klingon'"),
         ({"language": "yue"}, "language", "does not know"),
         ({"language": "en", "languages[]": "de"}, "languages", "with language"),
@@ -34,7 +35,7 @@ def strict():
         ({"prompt": b"\xff"}, "prompt", "UTF-8"),
         ({"prompt": "a" * 70_000}, "prompt", "over 65536 bytes"),
         ({"timestamp_granularities[]": "word"}, "timestamp_granularities", "verbose_json"),
-        ({"timestamp_granularities[]": "letter"}, "timestamp_granularities", "segment or word"),
+        ({"timestamp_granularities[]": "letter"}, "timestamp_granularities", "segment, word"),
         ({"include[]": "logprobs", "response_format": "srt"}, "include", "json"),
         ({"chunking_strategy": "none"}, "chunking_strategy", "auto"),
         ({"chunking_strategy": '{"type": '}, "chunking_strategy", "JSON object"),
@@ -55,6 +56,20 @@ def test_wrong_fields(server, greeting, fields, param, says):
     error = error_of(server.post(form(greeting, **fields)), 400)
     assert (error["type"], error["param"]) == ("invalid_request_error", param)
     assert says in error["message"]
+
+
+def test_a_model_that_cannot_translate_still_transcribes(greeting, tmp_path):
+    """Like turbo, this one has fewer layers in its decoder than in its encoder."""
+    tiny = Path(melisma("pull", "tiny").stdout.strip())
+    (tmp_path / "model.safetensors").symlink_to(tiny / "model.safetensors")
+    config = read_json(tiny / "config.json") | {"decoder_layers": 3}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with serving("--model", tmp_path) as server:
+        error = error_of(server.post(form(greeting), path="/v1/audio/translations"), 400)
+        assert (error["type"], error["param"]) == ("invalid_request_error", "model")
+        assert "not trained to translate" in error["message"]
+        assert server.metric("windows_total") == 0
+        assert server.post(form(encode("-t", "0.01", "-f", "wav"), language="en")).status == 200
 
 
 def test_malformed_bodies(server, greeting):

@@ -15,7 +15,7 @@ def refuse_changed(**options: tuple[object, object]) -> None:
 
 def available_models() -> list[str]:
     """Returns the short names of models."""
-    return _native.model_names().split(", ")
+    return _native.model_names()
 
 
 def download_model(

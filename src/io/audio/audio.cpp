@@ -1,6 +1,8 @@
 #include "melisma/audio.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <deque>
@@ -133,8 +135,8 @@ std::unique_ptr<melisma::AudioSource> melisma::open_audio(const std::filesystem:
                                                           const WarningHandler& warn,
                                                           const AudioOptions& options) {
   return io::unwrapped([&] {
-    return io::open_audio(io::InputFile(path, [&] { io::throw_if_set(options.cancel); }), warn,
-                          options);
+    return std::make_unique<io::FileAudio>(
+        io::InputFile(path, [&] { io::throw_if_set(options.cancel); }), warn, options);
   });
 }
 
@@ -145,8 +147,17 @@ std::unique_ptr<melisma::AudioSource> melisma::open_audio(std::span<const std::b
   return std::make_unique<io::FileAudio>(io::InputFile(bytes, name), warn, options);
 }
 
-std::unique_ptr<melisma::AudioSource> melisma::io::open_audio(InputFile file,
-                                                              const WarningHandler& warn,
-                                                              const AudioOptions& options) {
-  return std::make_unique<FileAudio>(std::move(file), warn, options);
+std::unique_ptr<melisma::AudioSource> melisma::open_audio(int descriptor, const std::string& name,
+                                                          const WarningHandler& warn,
+                                                          const AudioOptions& options) {
+  io::Descriptor copy(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  struct stat status {};
+  if (!copy.is_open() || fstat(copy.get(), &status) != 0) {
+    if (errno == EBADF) fail(ErrorKind::invalid_argument, "{}: is not an open descriptor", name);
+    throw std::system_error(errno, std::generic_category(), name);  // No fault of the file's.
+  }
+  if (!S_ISREG(status.st_mode)) fail(ErrorKind::audio, "{}: is not a regular file", name);
+  if (status.st_size == 0) fail(ErrorKind::audio, "{}: is empty", name);
+  return std::make_unique<io::FileAudio>(io::InputFile(std::move(copy), status.st_size, name), warn,
+                                         options);
 }

@@ -75,10 +75,6 @@ class InputFile {
   bool ended_ = false;
 };
 
-/// As melisma::open_audio.
-std::unique_ptr<AudioSource> open_audio(InputFile file, const WarningHandler& warn,
-                                        const AudioOptions& options);
-
 /// $TMPDIR, or else /tmp.
 std::string temporary_folder();
 /// A new file there, which goes when it is closed. Not open, with errno set, if that fails.

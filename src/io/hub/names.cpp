@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "melisma/hub.h"
+
 namespace melisma::hub {
 namespace {
 
@@ -83,3 +85,9 @@ bool is_hex(std::string_view text, size_t digits) {
 }
 
 }  // namespace melisma::hub
+
+std::vector<std::string> melisma::model_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, repository] : hub::kShortNames) names.emplace_back(name);
+  return names;
+}

@@ -1,12 +1,30 @@
+// What the server does with sockets that libmicrohttpd does not.
 #pragma once
 
 #include <chrono>
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <string>
 #include <thread>
 
 namespace melisma::serve {
+
+/// A listening socket.
+class Listener {
+ public:
+  /// Port 0 is any free one. Throws if the address cannot be had.
+  Listener(const std::string& host, int port);
+  Listener(const Listener&) = delete;
+  ~Listener();
+
+  int socket = -1;
+  std::string url;
+  bool is_loopback = false;
+
+ private:
+  Listener() = default;
+};
 
 /// Shuts down sockets whose requests make no progress. libmicrohttpd's own timeout is put off by
 /// any byte, so alone it would let a client trickle its headers for ever.

@@ -10,7 +10,7 @@ namespace melisma::serve {
 enum class ResponseFormat { json, verbose_json, text, srt, vtt };
 
 /// What a client asks for.
-struct Order {
+struct TranscriptRequest {
   std::string filename;
   AudioOptions audio_options;
   TranscribeOptions options;
@@ -21,6 +21,6 @@ struct Order {
 };
 
 /// Reads the fields of OpenAI's API. Throws ApiError, naming the field, for a wrong one.
-Order read_order(Form form, Task task, const Model& model);
+TranscriptRequest read_request(Form form, Task task, const Model& model);
 
 }  // namespace melisma::serve

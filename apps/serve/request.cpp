@@ -1,23 +1,25 @@
-#include "order.h"
+#include "request.h"
+
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
 
 #include "../flags.h"
 #include "api_error.h"
-#include "core/fail.h"
-#include "json_field.h"
-#include "text/utf8.h"
+#include "melisma/options.h"
+#include "melisma/text.h"
 
 namespace melisma::serve {
 namespace {
 
 using cli::parse_choice;
+using cli::parse_number;
 using Text = const std::string&;
 
 constexpr size_t kMaxFilenameBytes = 255;
-constexpr std::array<std::string_view, 7> kTranslationFields = {
-    "model", "prompt", "response_format", "temperature", "stream", "audio_track", "channels"};
+constexpr std::array<std::string_view, 5> kTranslationFields = {
+    "model", "prompt", "response_format", "temperature", "stream"};
 
 [[noreturn]] void reject(Text field, Text cause) { throw wrong_field(field, cause); }
 
@@ -25,22 +27,31 @@ constexpr std::array<std::string_view, 7> kTranslationFields = {
   reject(field, "this server does not tell speakers apart");
 }
 
-double parse_number(Text text, double most) {
-  double number = 0;
-  cli::parse_value(text, number);
-  if (number < 0 || number > most) {
-    fail(ErrorKind::invalid_argument, "expected 0 to {}, not {}", most, text);
+/// A JSON object as the fields `name[key]` that a form would spell it with; a null is left out.
+/// Nothing if it is no JSON object, or holds a list or another object.
+std::optional<std::vector<FormField>> fields_of_object(const std::string& name,
+                                                       const std::string& json) {
+  const auto object = nlohmann::json::parse(json, nullptr, /*allow_exceptions=*/false);
+  if (!object.is_object()) return {};
+  std::vector<FormField> fields;
+  for (const auto& [key, value] : object.items()) {
+    if (value.is_structured()) return {};
+    if (value.is_null()) continue;
+    fields.push_back({(name + '[').append(key) + ']',
+                      value.is_string() ? value.get<std::string>() : value.dump()});
   }
-  return number;
+  return fields;
 }
 
-class OrderReader {
+class RequestReader {
  public:
-  OrderReader(Form form, Task task, const Model& model) : form_(std::move(form)), model_(model) {
+  RequestReader(Form form, Task task, const Model& model) : form_(std::move(form)), model_(model) {
     for (const FormField& field : form_.fields) {
       if (field.name.starts_with("known_speaker_")) reject_diarisation(field.name);
     }
-    order_.options.task = task;
+    request_.options.task = task;
+    blame_if_invalid("model");  // So far the options hold only the task.
+    read_file();
     if (task == Task::translate) {
       std::erase_if(form_.fields, [](const FormField& field) {
         return std::ranges::count(kTranslationFields, field.name) == 0;
@@ -48,16 +59,14 @@ class OrderReader {
     }
   }
 
-  Order read() {
-    blame_if_invalid("model");  // So far the options hold only the task.
-    read_file();
+  TranscriptRequest read() {
     each("model", [](Text name) {
       if (name.ends_with("-diarize")) reject_diarisation("model");
     });
     read_speech();
     read_chunking();
     read_format();
-    return std::move(order_);
+    return std::move(request_);
   }
 
  private:
@@ -81,23 +90,33 @@ class OrderReader {
   /// The engine's message names its own option.
   void blame_if_invalid(Text field) const {
     try {
-      validate(order_.options, model_);
+      validate(request_.options, model_);
     } catch (const Error& error) {
       throw ApiError(400, error.what(), field);
     }
   }
 
+  /// For a field that holds a number of the options table, in units of which `scale` make one.
+  void read_number(Text field, std::string_view option, double scale) {
+    const std::vector<Option> rows = options_of(request_.options);
+    const Option& row = *find_option(rows, option);
+    each(field, [&](Text text) {
+      row.set(parse_number(text, row.limits.least * scale, row.limits.most * scale) / scale);
+    });
+  }
+
+  /// Every option of reading audio is a field of the same name.
   void read_file() {
     if (!form_.filename) reject("file", "is required");
     const bool is_named = !form_.filename->empty() && form_.filename->size() <= kMaxFilenameBytes;
-    order_.filename = is_named ? *form_.filename : "file";
-    AudioOptions& audio = order_.audio_options;
-    each("audio_track", [&](Text track) { audio.track = track; });
-    each("channels", [&](Text text) { cli::parse_value(text, audio.channels); });
+    request_.filename = is_named ? *form_.filename : "file";
+    for (const Option& row : options_of(request_.audio_options)) {
+      each(std::string(row.name), [&](Text text) { cli::parse_option(text, row); });
+    }
   }
 
   void read_speech() {
-    TranscribeOptions& options = order_.options;
+    TranscribeOptions& options = request_.options;
     const bool is_fixed = each("language", [&](Text code) { options.languages = {code}; });
     each("languages", [&](Text code) {
       if (is_fixed) reject("languages", "cannot be given with language");
@@ -109,14 +128,13 @@ class OrderReader {
     });
     each("temperature", [&](Text text) {
       // 0 keeps the default, which falls back to higher ones.
-      if (const double temperature = parse_number(text, 1); temperature > 0) {
+      if (const double temperature = parse_number(text, 0, 1); temperature > 0) {
         options.temperatures = {temperature};
       }
     });
   }
 
   void read_chunking() {
-    VadOptions& vad = order_.options.vad_options;
     std::vector<FormField> members;
     each("chunking_strategy", [&](Text text) {
       if (text == "auto" || text == R"("auto")") return;
@@ -126,55 +144,53 @@ class OrderReader {
     });
     form_.fields.insert(form_.fields.end(), members.begin(), members.end());
     each("chunking_strategy[type]", [](Text text) { parse_choice(text, {"server_vad"}); });
-    each("chunking_strategy[threshold]", [&](Text text) { vad.threshold = parse_number(text, 1); });
-    each("chunking_strategy[prefix_padding_ms]",
-         [&](Text text) { vad.padding = parse_number(text, 5000) / 1000; });
-    each("chunking_strategy[silence_duration_ms]",
-         [&](Text text) { vad.min_silence = parse_number(text, 30'000) / 1000; });
+    read_number("chunking_strategy[threshold]", "vad_threshold", 1);
+    read_number("chunking_strategy[prefix_padding_ms]", "vad_padding", 1000);
+    read_number("chunking_strategy[silence_duration_ms]", "vad_min_silence", 1000);
   }
 
   void read_format() {
     using enum ResponseFormat;
     each("response_format", [&](Text text) {
       if (text == "diarized_json") reject_diarisation("response_format");
-      order_.format = static_cast<ResponseFormat>(
+      request_.format = static_cast<ResponseFormat>(
           parse_choice(text, {"json", "verbose_json", "text", "srt", "vtt"}));
     });
     bool wants_segments = false;
     const bool has_granularity = each("timestamp_granularities", [&](Text text) {
       const bool is_word = parse_choice(text, {"segment", "word"}) == 1;
-      (is_word ? order_.options.word_timestamps : wants_segments) = true;
+      (is_word ? request_.options.word_timestamps : wants_segments) = true;
     });
-    order_.wants_segments = wants_segments || !has_granularity;
-    order_.wants_logprobs = each("include", [](Text text) { parse_choice(text, {"logprobs"}); });
+    request_.wants_segments = wants_segments || !has_granularity;
+    request_.wants_logprobs = each("include", [](Text text) { parse_choice(text, {"logprobs"}); });
     each("stream", [&](Text text) {  // Python's own spelling arrives from forms built by hand.
-      order_.stream = parse_choice(text, {"false", "true", "False", "True"}) % 2 == 1;
+      request_.stream = parse_choice(text, {"false", "true", "False", "True"}) % 2 == 1;
     });
 
     // `segment` is the default, which Vercel's AI SDK spells out whatever the format.
-    if (order_.options.word_timestamps && order_.format != verbose_json) {
+    if (request_.options.word_timestamps && request_.format != verbose_json) {
       reject("timestamp_granularities", "word needs response_format verbose_json");
     }
-    if (order_.wants_logprobs && order_.format != json) {
+    if (request_.wants_logprobs && request_.format != json) {
       reject("include", "needs response_format json");
     }
-    if (order_.stream && order_.options.task == Task::translate) {
+    if (request_.stream && request_.options.task == Task::translate) {
       reject("stream", "translations are not streamed");
     }
-    if (order_.stream && (order_.format == srt || order_.format == vtt)) {
+    if (request_.stream && (request_.format == srt || request_.format == vtt)) {
       reject("stream", "needs response_format json, verbose_json or text");
     }
   }
 
   Form form_;
   const Model& model_;
-  Order order_;
+  TranscriptRequest request_;
 };
 
 }  // namespace
 
-Order read_order(Form form, Task task, const Model& model) {
-  return OrderReader(std::move(form), task, model).read();
+TranscriptRequest read_request(Form form, Task task, const Model& model) {
+  return RequestReader(std::move(form), task, model).read();
 }
 
 }  // namespace melisma::serve

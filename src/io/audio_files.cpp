@@ -1,18 +1,19 @@
-#include "inputs.h"
-
+// Finding the audio files of folders.
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <set>
 
-namespace melisma::cli {
+#include "melisma/audio.h"
+
+namespace melisma {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kMediaExtensions = std::to_array<std::string_view>(
+constexpr auto kMediaExtensions = std::to_array<const char*>(
     {".3g2",  ".3ga", ".3gp", ".aac",  ".ac3",  ".aif",  ".aifc", ".aiff", ".amr", ".ape",  ".asf",
      ".au",   ".avi", ".awb", ".bwf",  ".caf",  ".dts",  ".eac3", ".flac", ".flv", ".gsm",  ".m2ts",
      ".m4a",  ".m4b", ".m4v", ".mka",  ".mkv",  ".mov",  ".mp2",  ".mp3",  ".mp4", ".mpeg", ".mpg",
@@ -20,12 +21,14 @@ constexpr auto kMediaExtensions = std::to_array<std::string_view>(
      ".vob",  ".w64", ".wav", ".wave", ".weba", ".webm", ".wma",  ".wmv",  ".wv"});
 
 bool has_media_extension(const fs::path& path) {
-  return std::ranges::count(kMediaExtensions, fold_case(path.extension().string())) > 0;
+  return std::ranges::any_of(kMediaExtensions, [extension = path.extension()](const char* known) {
+    return strcasecmp(extension.c_str(), known) == 0;
+  });
 }
 
-class Search {
+class FileSearch {
  public:
-  explicit Search(const std::function<void(const std::string&)>& report) : report_(report) {}
+  explicit FileSearch(const WarningHandler& report) : report_(report) {}
 
   void add_argument(const fs::path& path) {
     if (path == "-") return add_file({path, "stdin"});
@@ -39,16 +42,16 @@ class Search {
     if (findings_ == before) report(path, "no audio or video files in this folder");
   }
 
-  std::vector<Input> take() { return std::move(inputs_); }
+  std::vector<AudioFile> take() { return std::move(inputs_); }
 
  private:
   void report(const fs::path& path, const std::string& cause) {
     ++findings_;
-    report_(fmt::format("{}: {}", path.empty() ? "''" : path.string(), cause));
+    if (report_) report_(fmt::format("{}: {}", path.empty() ? "''" : path.string(), cause));
   }
 
   // Links to one file under different names are different inputs: each name gets its result.
-  void add_file(Input input) {
+  void add_file(AudioFile input) {
     ++findings_;
     const fs::path place =
         input.is_stdin()
@@ -83,8 +86,8 @@ class Search {
     if (fs::is_regular_file(status)) add_file({path, relative});  // A pipe might wait for ever.
   }
 
-  const std::function<void(const std::string&)>& report_;
-  std::vector<Input> inputs_;
+  const WarningHandler& report_;
+  std::vector<AudioFile> inputs_;
   std::set<fs::path> seen_;
   std::set<fs::path> open_folders_;
   int64_t findings_ = 0;  // Files, repeated or not, and failures.
@@ -92,16 +95,11 @@ class Search {
 
 }  // namespace
 
-std::vector<Input> find_inputs(const std::vector<std::string>& arguments,
-                               const std::function<void(const std::string&)>& report) {
-  Search search(report);
-  for (const std::string& argument : arguments) search.add_argument(argument);
+std::vector<AudioFile> find_audio_files(const std::vector<fs::path>& paths,
+                                        const WarningHandler& report) {
+  FileSearch search(report);
+  for (const fs::path& path : paths) search.add_argument(path);
   return search.take();
 }
 
-std::string fold_case(std::string name) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(letter & 0xff));
-  return name;
-}
-
-}  // namespace melisma::cli
+}  // namespace melisma
