@@ -1,4 +1,4 @@
-"""Writes the options table (src/options/table.cpp) into the manual and into Python's typed keywords.
+"""Writes the options table (src/options/table.cpp) into the manual and Python's typed keywords.
 
 Build the target melisma_python first. Usage: .venv/bin/python scripts/write_options.py
 """
@@ -15,7 +15,7 @@ MANUAL = ROOT / "docs/options.md"
 KEYWORDS = ROOT / "python/melisma/_options.py"
 START, END = "<!-- options -->\n", "<!-- end -->\n"
 
-KEYWORDS_HEAD = '''"""The typed keywords. scripts/write_options.py writes this file from the options table."""
+KEYWORDS_HEAD = '''"""Typed keywords, written by scripts/write_options.py from the table."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict

@@ -1,4 +1,4 @@
-"""The typed keywords. scripts/write_options.py writes this file from the options table."""
+"""Typed keywords, written by scripts/write_options.py from the table."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict
