@@ -29,7 +29,7 @@ class Frames:
 
     def first_channel(self, *, borrow: bool) -> Samples:
         """Only with `borrow` may it share the caller's memory."""
-        samples: Samples = np.require(self._frames[:, 0], requirements="CA")
+        samples: Samples = np.require(self._frames[:, 0], requirements=["C", "A"])
         is_shared = np.may_share_memory(samples, self._given)
         return samples.copy() if is_shared and not borrow else samples
 

@@ -71,7 +71,7 @@ def test_eight_takes_are_written_eight_times(hello, start, end, phrase):
 
 
 def test_speech_that_gives_no_text_is_reported_with_its_times(hello):
-    flags = ["--no-speech-threshold", "0", "--logprob-threshold", "0"]
+    flags = ["--no-speech-threshold", "0", "--logprob-threshold", "0", "--model", "tiny"]
     transcript = hear(pause(40) + hello, *flags, warns=True)
     assert transcript["segments"] == []
     times = re.findall(r"in\.wav: the speech from (\S+) s to (\S+) s gave no", transcript["stderr"])
@@ -79,13 +79,12 @@ def test_speech_that_gives_no_text_is_reported_with_its_times(hello):
     assert float(times[-1][1]) == pytest.approx(50.2, abs=0.3)
 
 
-@pytest.mark.parametrize("flag", ["--hotwords", "--initial-prompt"])
-def test_a_prompt_neither_empties_nor_echoes_nor_strips_punctuation(hello, flag):
+def test_a_prompt_neither_empties_nor_echoes_nor_strips_punctuation(hello):
     plain = hear(hello)["text"]
-    for prompt in [HELLO_TEXT, "kubernetes kubectl nginx grafana", words(" ".join(ENGLISH))]:
+    prompts = [HELLO_TEXT, "kubernetes kubectl nginx grafana", words(" ".join(ENGLISH))]
+    for flag, prompt in itertools.product(["--hotwords", "--initial-prompt"], prompts):
         text = hear(hello, flag, prompt)["text"]
-        assert words(text) == words(plain)
-        assert text.count(".") == plain.count(".")
+        assert (words(text), text.count(".")) == (words(plain), plain.count(".")), (flag, prompt)
 
 
 def test_hotwords_give_their_spelling():

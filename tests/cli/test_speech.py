@@ -109,6 +109,7 @@ def test_a_result_does_not_depend_on_the_other_inputs(greeting):
 def test_sampling_repeats_across_processes_and_follows_the_seed(mode, greeting):
     def sample(seed):
         hot = ["--temperature", "2", "--max-window-tokens", "12", "--no-speech-threshold", "None"]
+        hot += ["--logprob-threshold", "None"]  # So that nothing is tried again.
         transcribe(greeting, "--mode", mode, "--language", "en", *hot, "--seed", seed, "-fjson")
         return Path("greeting.json").read_bytes()
 

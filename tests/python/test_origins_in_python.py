@@ -120,6 +120,7 @@ def test_the_loop_detects_each_window_if_multilingual(whisper, greeting_samples,
     audio[: len(greeting_samples)] = greeting_samples
     audio = np.concatenate([audio, decode_audio(made_audio.two_languages())[22 * 16_000 :]])
     options = {"beam_size": 1, "temperature": 0, "without_timestamps": True}
+    options["no_speech_threshold"] = None  # For tiny, the synthetic Spanish is at that threshold.
     first, second = whisper.transcribe(audio, multilingual=True, clip_timestamps=clips, **options)[
         0
     ]

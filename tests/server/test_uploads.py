@@ -37,7 +37,7 @@ def stalled_uploads(stack, server, count, body, sent):
 
 @pytest.fixture(scope="module")
 def impatient():
-    with serving("--idle-timeout", "2", "--threads", "1") as running:
+    with serving("--idle-timeout", "1", "--threads", "1") as running:
         yield running
 
 
@@ -74,10 +74,10 @@ def test_a_trickle_is_refused_even_after_a_quick_start(impatient):
 def test_a_slow_but_steady_upload_may_outlast_the_idle_timeout(impatient, greeting):
     body = form(greeting)
     upload = impatient.begin_upload(body, 0)
-    for start in range(0, 40_000, 1000):
+    for start in range(0, 25_000, 1000):
         assert not select.select([upload.sock], [], [], 0.1)[0]
         upload.send(body[start : start + 1000])
-    upload.send(body[40_000:])
+    upload.send(body[25_000:])
     assert read_reply(upload).status == 200
 
 
