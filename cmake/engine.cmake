@@ -3,7 +3,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(ZLIB 1.2 REQUIRED)
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.42)
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip>=1.7)
 if(APPLE)  # Homebrew keeps ICU out of the usual folders.
   list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/icu4c /usr/local/opt/icu4c)
 endif()
@@ -16,8 +16,7 @@ add_library(melisma_engine STATIC ${sources})
 melisma_precompile(melisma_engine)
 target_link_libraries(melisma_engine
   PUBLIC melisma_ops
-  PRIVATE melisma_private nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::PCRE2
-          PkgConfig::ICU)
+  PRIVATE melisma_private nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::LIBZIP PkgConfig::ICU)
 
 set(MELISMA_SILERO_WEIGHTS "" CACHE FILEPATH "silero_vad_16k.safetensors, if pip is not to fetch it")
 set(silero ${PROJECT_BINARY_DIR}/silero_vad_16k.safetensors)
@@ -38,5 +37,4 @@ add_library(melisma_io STATIC ${sources})
 melisma_precompile(melisma_io)
 target_link_libraries(melisma_io
   PUBLIC melisma_engine
-  PRIVATE melisma_private nlohmann_json::nlohmann_json PkgConfig::FFMPEG CURL::libcurl OpenSSL::Crypto
-          PkgConfig::ICU)
+  PRIVATE melisma_private PkgConfig::FFMPEG CURL::libcurl OpenSSL::Crypto PkgConfig::ICU)

@@ -1,9 +1,10 @@
 #include "melisma/model.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/backend.h"
-#include "models/recogniser.h"
+#include "models/family.h"
 #include "text/languages.h"
 
 namespace melisma {
@@ -24,12 +25,15 @@ std::span<const ModelFamily> model_families() {
   return kFamilies;
 }
 
+const ModelFamily& family_of(const std::filesystem::path& path) {
+  const std::span families = model_families();
+  return *std::find_if(families.begin(), families.end() - 1,
+                       [&](const ModelFamily& each) { return each.claims(path); });
+}
+
 Model Model::load(const std::filesystem::path& path, const Device& device,
                   std::optional<ops::Precision> precision) {
-  const std::span families = model_families();
-  const auto family = std::find_if(families.begin(), families.end() - 1,
-                                   [&](const ModelFamily& each) { return each.claims(path); });
-  return Model(family->load(
+  return Model(family_of(path).load(
       {path, device, precision.value_or(device.backend().traits().fastest_precision)}));
 }
 

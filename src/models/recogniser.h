@@ -1,5 +1,4 @@
-// The seam between the pipeline and a model. A family of models is a folder here that implements
-// it, and a line in families.inc; docs/design.md has the recipe.
+// The seam between the pipeline and a model. Each family of models (family.h) implements it.
 #pragma once
 
 #include <filesystem>
@@ -72,17 +71,5 @@ class Recogniser {
  private:
   Source source_;
 };
-
-/// What `NAME::family()` gives, for each NAME in families.inc.
-struct ModelFamily {
-  /// Whether a file or folder is of this family, by a glance at it. The last family is not asked:
-  /// it takes whatever is left, and says what is wrong with it.
-  bool (*claims)(const std::filesystem::path& path) = nullptr;
-  /// Throws Error (model), naming the file.
-  std::unique_ptr<Recogniser> (*load)(const Recogniser::Source& source) = nullptr;
-};
-
-/// In the order of families.inc.
-std::span<const ModelFamily> model_families();
 
 }  // namespace melisma

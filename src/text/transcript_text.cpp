@@ -31,12 +31,15 @@ int64_t count_code_points(std::string_view text) {
 }
 
 std::string on_one_line(std::string_view bytes) {
-  const std::string valid = replace_invalid_utf8(std::string(bytes));
+  const std::string valid = replace_invalid_utf8(bytes);
   std::string_view text = valid;
   std::string line;
   while (!text.empty()) {
     const bool control = static_cast<unsigned char>(text[0]) < ' ' && text[0] != '\t';
-    const size_t replaced = control ? 1 : leading_bytes(text, kWideLineBreaks);
+    size_t replaced = control ? 1 : 0;
+    for (const std::string_view line_break : kWideLineBreaks) {
+      if (text.starts_with(line_break)) replaced = line_break.size();
+    }
     line += replaced > 0 ? ' ' : text[0];
     text.remove_prefix(std::max<size_t>(replaced, 1));
   }

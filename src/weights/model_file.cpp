@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -43,6 +44,33 @@ std::shared_ptr<const void> ModelFile::lend(std::string_view part) const {
             madvise(static_cast<char*>(mapping.get()) + first_page, end - first_page,
                     MADV_DONTNEED);
           }};
+}
+
+void require_at_most(const ModelFile& file, size_t bytes) {
+  if (file.bytes().size() <= bytes) return;
+  reject(file.name(), "{} bytes, where the limit is {}", file.bytes().size(), bytes);
+}
+
+std::string_view FileCursor::take(uint64_t size) {
+  if (size > file_.bytes().size() - offset_) {
+    reject(file_.name(), "truncated: it ends within the {} bytes from byte {}", size, offset_);
+  }
+  offset_ += size;
+  return file_.bytes().substr(offset_ - size, size);
+}
+
+std::string_view FileCursor::take_line() {
+  const size_t size = std::min(file_.bytes().find('\n', offset_), file_.bytes().size()) - offset_;
+  return take(size + 1).substr(0, size);
+}
+
+int32_t FileCursor::read_within(std::string_view label, int32_t least, int32_t most) {
+  const auto value = read<int32_t>();
+  if (value < least || value > most) {
+    reject(file_.name(), "damaged at byte {}: {} is {}, not {} to {}", offset_ - sizeof(value),
+           label, value, least, most);
+  }
+  return value;
 }
 
 }  // namespace melisma

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -37,6 +39,42 @@ class ModelFile {
   std::string name_;
   std::string_view bytes_;
   std::shared_ptr<void> mapping_;
+};
+
+/// Throws if the file has more bytes.
+void require_at_most(const ModelFile& file, size_t bytes);
+
+/// A little-endian value at any alignment.
+template <class T>
+T read_unaligned(const char* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  T value;
+  std::memcpy(&value, bytes, sizeof(T));
+  return value;
+}
+
+/// Reads a file from its start, and throws rather than pass its end.
+class FileCursor {
+ public:
+  explicit FileCursor(const ModelFile& file) : file_(file) {}
+
+  const ModelFile& file() const { return file_; }
+  size_t offset() const { return offset_; }
+  bool at_end() const { return offset_ == file_.bytes().size(); }
+
+  std::string_view take(uint64_t size);
+  /// Without its line feed.
+  std::string_view take_line();
+  template <class T>
+  T read() {
+    return read_unaligned<T>(take(sizeof(T)).data());
+  }
+  /// Throws, saying what the number is for, unless it is within the limits.
+  int32_t read_within(std::string_view label, int32_t least, int32_t most);
+
+ private:
+  const ModelFile& file_;
+  size_t offset_ = 0;
 };
 
 }  // namespace melisma

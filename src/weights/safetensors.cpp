@@ -2,34 +2,33 @@
 #include "weights/safetensors.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "weights/json_file.h"
 
 namespace melisma {
 namespace {
 
-Encoding encoding_of(const ModelFile& file, const std::string& name, const std::string& dtype) {
+std::optional<Encoding> encoding_of(std::string_view dtype) {
   if (dtype == "F32") return Encoding::f32;
   if (dtype == "F16") return Encoding::f16;
   if (dtype == "BF16") return Encoding::bf16;
-  reject(file.name(), "tensor {} has type {}; only F32, F16 and BF16 are read", quote(name),
-         quote(dtype));
+  return {};
 }
 
 StoredTensor read_entry(const ModelFile& file, const std::string& name, const nlohmann::json& entry,
                         uint64_t data_start) {
-  const Encoding encoding = encoding_of(file, name, entry.at("dtype").get<std::string>());
+  const auto dtype = entry.at("dtype").get<std::string>();
+  const std::optional<Encoding> encoding = encoding_of(dtype);
+  if (!encoding) return StoredTensor::of_unread_type(file, name, dtype);
   Shape shape;
   for (const nlohmann::json& extent : entry.at("shape")) {
-    if (shape.rank() == Shape::kMaxRank) {
-      reject(file.name(), "tensor {} has more than {} axes", quote(name), Shape::kMaxRank);
-    }
-    shape.push_back(whole_number(file, extent, "shape"));
+    add_axis(shape, whole_number(file, extent, "shape"), file, name);
   }
   const int64_t begin = whole_number(file, entry.at("data_offsets").at(0), "data_offsets");
   const int64_t end = whole_number(file, entry.at("data_offsets").at(1), "data_offsets");
   if (begin >= 0 && end >= begin) {
-    StoredTensor tensor(file, name, encoding, shape, data_start + begin);
+    StoredTensor tensor(file, name, *encoding, shape, data_start + begin);
     if (std::ssize(tensor.bytes()) == end - begin) return tensor;
   }
   reject(file.name(), "tensor {} of shape {} does not match its offsets, {} to {}", quote(name),

@@ -12,25 +12,26 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
-pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc)
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc icu-i18n)
 
 set(sources
   core/backend core/tensor io/audio/headers io/audio/input_file io/audio/wav_joiner
-  models/whisper/byte_pairs models/whisper/checkpoint models/whisper/ggml
-  models/whisper/hugging_face models/whisper/stock_models models/whisper/tokenizer
-  models/whisper/vocabulary_files text/language_tag text/languages text/utf8 weights/model_file
-  weights/safetensors weights/stored_tensor)
+  models/whisper/byte_pairs models/whisper/checkpoint models/whisper/hugging_face
+  models/whisper/single_files models/whisper/stock_models models/whisper/tokenizer
+  models/whisper/vocabulary_files text/language_tag text/languages text/utf8 weights/ggml
+  weights/model_file weights/model_folder weights/pickle weights/pytorch weights/safetensors
+  weights/stored_tensor)
 list(TRANSFORM sources REPLACE ".+" "../../src/\\0.cpp")
 add_library(readers STATIC ${sources} ../support/model_files.cpp ../support/random_model.cpp)
 target_include_directories(readers PUBLIC .. ../../include ../../src)
 target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB
-  PkgConfig::PCRE2 PkgConfig::ICU)
+  PkgConfig::LIBZIP PkgConfig::ICU)
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds readers)
-foreach(target folder form ggml safetensors tokenizer vocabulary wav)
+foreach(target folder form ggml pytorch safetensors tokenizer vocabulary wav)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} readers -fsanitize=fuzzer)
 endforeach()
-target_sources(fuzz_form PRIVATE ../../apps/serve/form.cpp ../../src/core/strip.cpp)
+target_sources(fuzz_form PRIVATE ../../apps/serve/form.cpp)

@@ -38,7 +38,7 @@ void may_refuse(ErrorKind kind, const Action& action) {
 inline void read_all(const StoredTensors& tensors) {
   for (const auto& [name, tensor] : tensors) {
     std::vector<float> values(tensor.shape().count());
-    tensor.read(values);
+    may_refuse(ErrorKind::model, [&, &tensor = tensor] { tensor.read(values); });
   }
 }
 

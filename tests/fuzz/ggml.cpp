@@ -9,6 +9,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     bytes.insert(bytes.begin() + fuzz::kGgmlTokensOffset, 4 * size_t{fuzz::kGgmlOmittedTokens}, 0);
   }
   const ModelFile file("input", fuzz::as_text(bytes.data(), bytes.size()));
-  fuzz::may_refuse(ErrorKind::model, [&] { fuzz::read_all(read_ggml(file).tensors); });
+  fuzz::may_refuse(ErrorKind::model, [&] { fuzz::read_all(read_single_file(file).tensors); });
   return 0;
 }

@@ -1,6 +1,7 @@
 // Writes valid inputs for each fuzz target to start from, into corpus/<target>.
 #include "fuzz/fuzz.h"
 #include "support/model_files.h"
+#include "support/pytorch_file.h"
 #include "support/random_model.h"
 
 namespace melisma::test {
@@ -32,7 +33,22 @@ std::string wav_seed(uint32_t rate, uint32_t stated_size) {
          bytes_of(stated_size) + "12345678";
 }
 
+/// In the short opcodes that Python chooses, which mutate better than those of pytorch_file.h.
+std::string pickle_seed() {
+  const std::string storage =
+      "(\x8C\7storagectorch\nHalfStorage\n\x8C\1"
+      "0tQq\2";
+  return pickled::dictionary(
+      {{"view", "ctorch._utils\n_rebuild_tensor_v2\nq\1(" + storage + "K\1K\2K\3\x86K\1K\2\x86tR"},
+       {"nested", pickled::dictionary({{"again", "h\1(h\2K\4K\5\x85K\1\x85\x89tR\x94"}}) + "Nb"},
+       {"counter", pickled::tensor("Long", 1, 0, {}, {})},
+       {"parameter", "\x8C\14torch._utils\x8C\22_rebuild_parameter\x93h\3\x88\x86R"},
+       {"list", "](M\1\1G12345678e"}});
+}
+
 void write_seeds() {
+  write_seed("pytorch", "pickle", pickle_seed());
+  write_seed("pytorch", "archive", pytorch_file(pickle_seed(), {std::string(32, '1')}));
   write_seed("form", "fields",
              "multipart/form-data; boundary=\"a:b\"; charset=UTF-8\n"
              "--a:b\r\nContent-Disposition: form-data; name=\"keywords[]\"\r\n\r\nword\r\n"

@@ -1,9 +1,8 @@
-#include "io/hub/certificates.h"
-
 #include <gtest/gtest.h>
 
 #include <fstream>
 
+#include "io/hub/settings.h"
 #include "support/temporary_folder.h"
 
 namespace melisma::hub {

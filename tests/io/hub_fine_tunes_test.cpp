@@ -1,5 +1,6 @@
 // Other people's models: those that lack a tokenizer, and those that cannot be used.
 #include "io/mock_hub.h"
+#include "support/pytorch_file.h"
 
 namespace melisma::test {
 namespace {
@@ -63,6 +64,24 @@ TEST_F(FineTunes, AFolderGetsTheVocabularyOfItsKindAndIsLeftAsItIs) {
   EXPECT_THAT(store_.take_requests(), IsEmpty());
 }
 
+TEST_F(FineTunes, AnOpenaiCheckpointGetsTheVocabularyOfItsKindUnlessItHasItsOwn) {
+  const fs::path file = home_ / "tuned.pt";
+  write_file(home_ / "tokenizer.json", "another model's");
+  for (const auto& [vocabulary, source] :
+       {std::pair{51864, "openai/whisper-tiny.en"}, {51866, "openai/whisper-tiny"}}) {
+    const std::string dims = pickled::dimensions(small_shape(80, vocabulary));
+    write_file(file, pytorch_file(pickled::dictionary({{"dims", dims}})));
+    const fs::path link = fetch_model(file.string());
+    EXPECT_EQ(link.filename(), "tuned.pt");
+    EXPECT_TRUE(fs::equivalent(link, file));
+    EXPECT_EQ(read_file(link.parent_path() / "tuned.tokenizer.json"), source);
+    EXPECT_EQ(fetch_model(link.string()), link);
+  }
+  EXPECT_THAT(store_.take_requests(), IsEmpty());
+  write_file(home_ / "tuned.tokenizer.json", "its own");
+  EXPECT_EQ(fetch_model(file.string()), file);
+}
+
 TEST_F(FineTunes, OfflineAnyCachedModelLendsItsVocabulary) {
   const std::string folder = write_checkpoint("step-500", 51865);
   set("HF_HUB_OFFLINE", "1");
@@ -93,9 +112,8 @@ TEST_F(FineTunes, ARepositoryOfAnotherFormatSaysWhatItHolds) {
   files_ = {{"adapter_config.json", {"{}", "adapter"}}};
   EXPECT_THAT(error_of("a/bare", ErrorKind::model), HasSubstr("a/bare: holds only a LoRA adapter"));
   files_["config.json"] = {R"({"lang_ids": []})", "config"};
-  for (const auto& [file, cause] : {std::pair{"adapter_config.json", "LoRA adapter"},
-                                    {"model.bin", "CTranslate2"},
-                                    {"pytorch_model.bin", "PyTorch"}}) {
+  for (const auto& [file, cause] :
+       {std::pair{"adapter_config.json", "LoRA adapter"}, {"model.bin", "CTranslate2"}}) {
     files_[file] = {"large", "other"};
     EXPECT_THAT(error_of("a/b", ErrorKind::model), HasSubstr(cause));
   }

@@ -190,6 +190,28 @@ TEST_F(Hub, FetchesOnlyTheShardsThatTheIndexNames) {
   EXPECT_EQ(read_file(fetch_model("tiny") / "2.safetensors"), "2.safetensors");
 }
 
+TEST_F(Hub, FetchesPyTorchWeightsOnlyWhereThereAreNoSafetensors) {
+  constexpr const char* kPyTorch = "pytorch_model.bin";
+  files_[kPyTorch] = {"pickled", "pickled"};
+  EXPECT_FALSE(fs::exists(fetch_model("a/both") / kPyTorch));
+  use_shards("2.safetensors");
+  EXPECT_FALSE(fs::exists(fetch_model("a/shards") / kPyTorch));
+  for (const Request& request : hub_.take_requests()) {
+    EXPECT_FALSE(request.path.ends_with(kPyTorch));
+  }
+
+  files_.erase(kIndex);
+  EXPECT_EQ(read_file(fetch_model("a/old") / kPyTorch), "pickled");
+  files_.erase(kPyTorch);
+  files_["pytorch_model.bin.index.json"] = {R"({"weight_map": {"a": "1.bin"}})", "bins"};
+  files_["1.bin"] = {"shard", "shard"};
+  EXPECT_EQ(read_file(fetch_model("a/large") / "1.bin"), "shard");
+  hub_.take_requests();
+  fetch_model("a/old");
+  fetch_model("a/large");
+  EXPECT_THAT(hub_.take_requests(), IsEmpty());
+}
+
 TEST_F(Hub, RefusesNamesThatLeadElsewhere) {
   use_shards("../2.safetensors");
   EXPECT_THAT(error_of("a/shard", ErrorKind::model), HasSubstr("not a file of this folder"));
@@ -202,10 +224,11 @@ TEST_F(Hub, RefusesNamesThatLeadElsewhere) {
 }
 
 TEST_F(Hub, SaysWhatARepositoryLacks) {
-  files_.erase(kWeights);
-  EXPECT_EQ(error_of("a/b", ErrorKind::model), "a/b: the repository has no model.safetensors");
   files_["config.json"] = {R"({"model_type": "gpt2"})", "other"};
-  EXPECT_EQ(error_of("a/c", ErrorKind::model), "a/c: is a \"gpt2\" model, not Whisper");
+  EXPECT_EQ(error_of("a/c", ErrorKind::model), "a/c: config.json: a \"gpt2\" model, not Whisper");
+  files_.erase(kWeights);
+  EXPECT_EQ(error_of("a/b", ErrorKind::model),
+            "a/b: the repository has no model.safetensors or pytorch_model.bin");
   files_.erase("config.json");
   EXPECT_THAT(error_of("a/d", ErrorKind::model), HasSubstr("a/d: has no config.json"));
 }

@@ -80,7 +80,7 @@ TEST_F(GgmlFile, NamesTheFormatsThatItDoesNotRead) {
   expect_refused(header(1) + ggml_tensor("x", {32}, 9, ""), "type 9");
   expect_refused(header(1002), "version 1");
   expect_refused("GGUF\3", "GGUF");
-  expect_refused("PK\3\4archive", "PyTorch");
+  expect_refused("PK\3\4archive", "damaged zip archive");
   expect_refused("RIFF....WAVE", "neither");
   expect_refusal([&] { Checkpoint::open(folder / "absent"); }, folder / "absent", "No such file");
 }

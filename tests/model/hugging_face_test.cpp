@@ -2,6 +2,7 @@
 
 #include "model/refusal.h"
 #include "support/model_files.h"
+#include "support/pytorch_file.h"
 #include "support/random_model.h"
 #include "support/temporary_folder.h"
 
@@ -213,12 +214,36 @@ TEST_F(HuggingFaceFolder, RefusesDamagedWeights) {
       {file_of("F32", "2", "0"), "unexpected JSON"},
       {file_of("F32", "4294967296,4294967296", "0,0"), "impossible shape"},
       {file_of("F32", "-2,-2", "0,16"), "impossible shape"},
-      {file_of("F32", "1,1,1,1,1,1,1,1,1", "0,4"), "more than 8 axes"},
-      {file_of("I8", "16", "0,16"), "type \"I8\""}};
+      {file_of("F32", "1,1,1,1,1,1,1,1,1", "0,4"), "more than 8 axes"}};
   for (const auto& [bytes, cause] : cases) {
     write_file(weights, bytes);
     expect_refused(weights, cause);
   }
+}
+
+TEST_F(HuggingFaceFolder, RefusesAnIntegerTensorOnlyWhenItIsUsed) {
+  const std::string file = safetensors_file(std::vector{embedding("decoder.embed_tokens.weight")});
+  write_file(weights, replaced(file, "F32", "I32"));
+  EXPECT_EQ(open()->shape(), small_shape());
+  expect_refusal([&] { read_embedding(); }, weights, "type \"I32\"");
+}
+
+TEST_F(HuggingFaceFolder, ReadsPyTorchWeightsWhereThereAreNoSafetensors) {
+  const std::string tied = pickled::tensor("Half", 0, 0, {2, 3}, {1, 2});
+  const std::string state =
+      pickled::dictionary({{"model.decoder.embed_tokens.weight", tied}, {"proj_out.weight", tied}});
+  write_file(folder / "pytorch_model.bin",
+             pytorch_file(state, {encode_floats(values, DType::f16)}));
+  EXPECT_EQ(read_embedding().to_floats(), values);
+  fs::remove(weights);
+  const std::vector<float> transposed = {1, 0.5F, 96, -2, 0, -0.125F};
+  EXPECT_EQ(read_embedding().to_floats(), transposed);
+
+  fs::rename(folder / "pytorch_model.bin", folder / "2.bin");
+  write_file(folder / "1.bin", pytorch_file("}"));
+  write_file(folder / "pytorch_model.bin.index.json",
+             R"({"weight_map":{"a":"1.bin","b":"2.bin"}})");
+  EXPECT_EQ(read_embedding().to_floats(), transposed);
 }
 
 TEST_F(HuggingFaceFolder, RefusesAShardThatIsMissingOrElsewhere) {
@@ -233,9 +258,8 @@ TEST_F(HuggingFaceFolder, SaysWhatAnotherKindOfFolderHolds) {
   expect_refusal([&] { Checkpoint::open(weights); }, weights, "name its folder");
   fs::remove(weights);
   expect_refused(folder.path(), "no model.safetensors");
-  for (const auto& [file, cause] : {std::pair{"adapter_config.json", "adapter"},
-                                    {"model.bin", "CTranslate2"},
-                                    {"pytorch_model.bin", "PyTorch"}}) {
+  for (const auto& [file, cause] :
+       {std::pair{"adapter_config.json", "adapter"}, {"model.bin", "CTranslate2"}}) {
     write_file(folder / file, "x");
     expect_refused(folder.path(), cause);
   }

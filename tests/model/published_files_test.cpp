@@ -2,9 +2,13 @@
 #include <gmock/gmock.h>
 
 #include "melisma/hub.h"
+#include "melisma/transcriber.h"
+#include "models/whisper/network.h"
 #include "models/whisper/stock_models.h"
 #include "models/whisper/tokenizer.h"
 #include "support/fixture.h"
+#include "support/pytorch_file.h"
+#include "support/temporary_folder.h"
 
 namespace melisma::test {
 namespace {
@@ -43,6 +47,65 @@ TEST(PublishedTiny, IsNotStockOnceAVectorOrAMatrixIsTuned) {
     tensor = StoredTensor(ModelFile("tuned", bytes), name, Encoding::f32, tensor.shape(), 0);
     EXPECT_FALSE(has_stock_weights(model)) << name;
   }
+}
+
+/// Keeps each tensor that a network asks for, in f16, and the matrices of attention by columns.
+class Recorder final : public Checkpoint {
+ public:
+  const ModelShape& shape() const override { return source_->shape(); }
+  std::vector<std::string> text_tokens() const override { return source_->text_tokens(); }
+  bool is_stock() const override { return false; }
+  std::vector<AlignmentHead> alignment_heads() const override { return {}; }
+
+  Tensor tensor(const std::string& name, const Shape& shape, const Device& device) const override {
+    Tensor tensor = source_->tensor(name, shape, device);
+    const Tensor halves = Tensor::empty(device, shape, DType::f16);
+    const bool is_square = shape.rank() == 2 && shape[0] == shape[1];
+    const Tensor view = is_square ? halves.transpose(0, 1) : halves;
+    ops::copy(tensor, view);
+    state_.emplace_back(name, pickled::tensor("Half", storages_.size(), 0, shape, view.strides()));
+    halves.download(
+        std::as_writable_bytes(std::span(storages_.emplace_back(2 * shape.count(), '\0'))));
+    return tensor;
+  }
+
+  std::string openai_file() && {
+    return pytorch_file(pickled::dictionary({{"dims", pickled::dimensions(shape())},
+                                             {"model_state_dict", pickled::dictionary(state_)}}),
+                        std::move(storages_));
+  }
+
+ private:
+  std::unique_ptr<Checkpoint> source_ = open(fetch_model("tiny"));
+  mutable Pairs state_;
+  mutable std::vector<std::string> storages_;
+};
+
+TEST(PublishedTiny, IsTheSameModelAsAnOpenaiCheckpoint) {
+  const Device cpu = Device::open("cpu", {.threads = 1});
+  const TemporaryFolder folder;
+  Recorder recorder;
+  const Network network(recorder, "tiny", cpu, ops::Precision::f32);
+  write_file(folder / "tiny.pt", std::move(recorder).openai_file());
+  copy_file(fetch_model("tiny") / "tokenizer.json", folder / "tiny.tokenizer.json");
+  EXPECT_TRUE(Checkpoint::open(folder / "tiny.pt")->is_stock());
+
+  const auto hear = [&](const std::filesystem::path& path) {
+    TranscribeOptions options;
+    options.word_timestamps = true;
+    const Transcript transcript =
+        Transcriber(Model::load(path, cpu), 1)
+            .transcribe(*open_audio(MELISMA_SOURCE_DIR "/samples/hello.flac"), options);
+    std::vector<std::tuple<std::vector<int32_t>, double, double>> words;
+    for (const Segment& segment : transcript.segments) {
+      for (const Word& word : segment.words)
+        words.emplace_back(segment.tokens, word.start, word.end);
+    }
+    return words;
+  };
+  const auto expected = hear(fetch_model("tiny"));
+  EXPECT_THAT(expected, testing::SizeIs(28));
+  EXPECT_EQ(hear(folder / "tiny.pt"), expected);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <future>
 
 #include "melisma/error.h"
 #include "models/whisper/byte_pairs.h"
@@ -71,6 +72,19 @@ TEST(Tokenizer, EncodesNothingAndOneHugeWord) {
   tokens[300] = "aa";
   tokens[301] = "aaaa";
   EXPECT_EQ(Tokenizer(tokens, 51865).encode(std::string(200'000, 'a')), Ids(50'000, 301));
+}
+
+TEST(Tokenizer, SplitsLongRunsOfEveryClassOnSeveralThreads) {
+  std::vector<std::future<bool>> round_trips;
+  for (const std::string unit : {" ", "\u3000", "7", "!", "世"}) {
+    round_trips.push_back(std::async(std::launch::async, [unit] {
+      std::string text;
+      while (text.size() < 100'000) text += unit;
+      text += "a";
+      return synthetic().decode(synthetic().encode(text)) == text;
+    }));
+  }
+  for (auto& round_trip : round_trips) EXPECT_TRUE(round_trip.get());
 }
 
 TEST(TokenizerProperty, AnyTextComesBackFromTextTokens) {

@@ -49,15 +49,14 @@ void RepositoryCache::mark_absent(const std::string& commit, const std::string& 
   open_to_append(folder_ / ".no_exist" / commit / file);
 }
 
-fs::path RepositoryCache::gather(const std::vector<fs::path>& files,
-                                 const std::string& label) const {
+fs::path RepositoryCache::gather(const Links& links, const std::string& label) const {
   std::string list;
-  for (const fs::path& file : files) list += fs::absolute(file).string() + '\0';
+  for (const auto& [name, file] : links) list += (fs::absolute(file) / name).string() + '\0';
   fs::path gathered =
       folder_ / "melisma" / fmt::format("{:016x}", std::hash<std::string>()(list)) / label;
   fs::create_directories(gathered);
-  for (const fs::path& file : files) {
-    const fs::path link = gathered / file.filename();
+  for (const auto& [name, file] : links) {
+    const fs::path link = gathered / name;
     std::error_code error;
     fs::create_symlink(fs::absolute(file), link, error);
     if (error && !fs::is_symlink(link)) throw fs::filesystem_error("cannot link", link, error);

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "io/descriptor.h"
 
@@ -27,10 +27,11 @@ class RepositoryCache {
   bool is_absent(const std::string& commit, const std::string& file) const;
   void mark_absent(const std::string& commit, const std::string& file) const;
 
-  /// A folder of links to these files. It is made once for each list, and goes with this
+  /// The target of each link, by its name.
+  using Links = std::map<std::filesystem::path, std::filesystem::path>;
+  /// A folder of these links, called `label`. It is made once for each set, and goes with this
   /// repository.
-  std::filesystem::path gather(const std::vector<std::filesystem::path>& files,
-                               const std::string& label) const;
+  std::filesystem::path gather(const Links& links, const std::string& label) const;
 
   /// Takes the right to write a blob, which lasts as long as the result. While another process or
   /// thread has it, `while_waiting` is called a few times a second, and may throw.

@@ -1,12 +1,17 @@
 #include "io/hub/downloader.h"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
+#include <memory>
+#include <utility>
+#include <vector>
 
 #include "core/fail.h"
-#include "io/hub/checksum.h"
 #include "io/hub/names.h"
-#include "models/whisper/stored_model.h"
+#include "weights/model_folder.h"
 
 namespace melisma::hub {
 namespace {
@@ -19,6 +24,33 @@ int64_t size_or_zero(const fs::path& path) {
   return error ? 0 : static_cast<int64_t>(size);
 }
 
+/// Whether a file has the hash that the hub gave as its etag: SHA-256 if that has 64 hex digits, or
+/// git's SHA-1 of a blob if it has 40. Some mirrors make up other etags, which any file matches.
+bool matches_etag(const fs::path& path, std::string_view etag) {
+  const bool is_git_blob = is_hex(etag, 40);
+  if (!is_git_blob && !is_hex(etag, 64)) return true;
+
+  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  if (!hash || EVP_DigestInit(hash.get(), is_git_blob ? EVP_sha1() : EVP_sha256()) != 1) {
+    fail(ErrorKind::network, "{}: OpenSSL cannot compute its checksum", path.string());
+  }
+  if (is_git_blob) {
+    const std::string prefix = fmt::format("blob {}", fs::file_size(path));
+    EVP_DigestUpdate(hash.get(), prefix.c_str(), prefix.size() + 1);
+  }
+  std::ifstream file(path, std::ios::binary);
+  std::vector<char> bytes(256 << 10);
+  while (file.read(bytes.data(), std::ssize(bytes)).gcount() > 0) {
+    EVP_DigestUpdate(hash.get(), bytes.data(), file.gcount());
+  }
+  unsigned char digest[EVP_MAX_MD_SIZE];
+  unsigned size = 0;
+  EVP_DigestFinal(hash.get(), digest, &size);
+  std::string hex;
+  for (unsigned i = 0; i < size; ++i) hex += fmt::format("{:02x}", digest[i]);
+  return hex == etag;
+}
+
 }  // namespace
 
 Downloader::Downloader(std::string repository, const RepositoryCache& cache, Settings settings,
@@ -27,18 +59,17 @@ Downloader::Downloader(std::string repository, const RepositoryCache& cache, Set
       cache_(cache),
       options_(options),
       http_(std::move(settings), options) {
-  if (!exists("config.json")) {
+  if (!exists(kConfigFile)) {
     if (http_.header("X-Error-Code") == "EntryNotFound") {
-      whisper::refuse_look_alikes(repository_,
-                                  [&](const std::string& file) { return exists(file); });
-      fail(ErrorKind::model,
-           "{}: has no config.json, so it is not a model in Hugging Face's layout", repository_);
+      const HasFile has = [&](const std::string& file) { return exists(file); };
+      refuse_as_no_model(repository_, has,
+                         "has no config.json, so it is not a model in Hugging Face's layout");
     }
     fail(ErrorKind::model, "{}: no such folder, and no such repository at {}", repository_,
          http_.settings().endpoint);
   }
   commit_ = http_.header("X-Repo-Commit");
-  if (!is_hex(commit_, 40)) fail_to_download("config.json", "the reply names no valid commit");
+  if (!is_hex(commit_, 40)) fail_to_download(kConfigFile, "the reply names no valid commit");
 }
 
 std::string Downloader::url(const std::string& file) const {

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "core/fail.h"
-#include "io/hub/certificates.h"
 #include "io/hub/retry.h"
 
 namespace melisma::hub {

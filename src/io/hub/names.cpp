@@ -1,67 +1,44 @@
 #include "io/hub/names.h"
 
-#include <algorithm>
-#include <array>
-#include <utility>
+#include "models/family.h"
 
 namespace melisma::hub {
 namespace {
-
-constexpr std::pair<std::string_view, std::string_view> kShortNames[] = {
-    {"tiny", "openai/whisper-tiny"},
-    {"tiny.en", "openai/whisper-tiny.en"},
-    {"base", "openai/whisper-base"},
-    {"base.en", "openai/whisper-base.en"},
-    {"small", "openai/whisper-small"},
-    {"small.en", "openai/whisper-small.en"},
-    {"medium", "openai/whisper-medium"},
-    {"medium.en", "openai/whisper-medium.en"},
-    {"large-v1", "openai/whisper-large"},
-    {"large-v2", "openai/whisper-large-v2"},
-    {"large-v3", "openai/whisper-large-v3"},
-    {"large", "openai/whisper-large-v3"},
-    {"large-v3-turbo", "openai/whisper-large-v3-turbo"},
-    {"turbo", "openai/whisper-large-v3-turbo"},
-    {"distil-small.en", "distil-whisper/distil-small.en"},
-    {"distil-medium.en", "distil-whisper/distil-medium.en"},
-    {"distil-large-v2", "distil-whisper/distil-large-v2"},
-    {"distil-large-v3", "distil-whisper/distil-large-v3"},
-    {"distil-large-v3.5", "distil-whisper/distil-large-v3.5"},
-};
-
-/// Those who publish unchanged models in CTranslate2's format. Anyone else's may be a fine-tune.
-constexpr std::array<std::string_view, 6> kConverters = {
-    "Systran", "guillaumekln", "rhasspy", "mobiuslabsgmbh", "deepdml", "distil-whisper"};
 
 constexpr size_t kMaxNameLength = 128;
 constexpr std::string_view kNameCharacters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
 
-}  // namespace
-
-std::optional<std::string> repository_of(std::string_view short_name) {
-  for (const auto& [name, repository] : kShortNames) {
+std::optional<std::string> repository_in(const ModelFamily& family, std::string_view short_name) {
+  for (const auto& [name, repository] : family.short_names) {
     if (name == short_name) return std::string(repository);
   }
   return {};
 }
 
+}  // namespace
+
+std::optional<std::string> repository_of(std::string_view short_name) {
+  for (const ModelFamily& family : model_families()) {
+    if (auto repository = repository_in(family, short_name)) return repository;
+  }
+  return {};
+}
+
 std::optional<std::string> original_of(std::string_view repository) {
-  const size_t slash = repository.find('/');
-  if (slash == std::string_view::npos ||
-      std::ranges::count(kConverters, repository.substr(0, slash)) == 0) {
-    return {};
+  for (const ModelFamily& family : model_families()) {
+    if (!family.original_of) continue;
+    if (auto original = repository_in(family, family.original_of(repository))) return original;
   }
-  std::string name(repository.substr(slash + 1));
-  for (const std::string_view mark : {"faster-", "whisper-", "-int8", "-ct2"}) {
-    if (const size_t at = name.find(mark); at != std::string::npos) name.erase(at, mark.size());
-  }
-  return repository_of(name);
+  return {};
 }
 
 std::string list_short_names() {
   std::string list;
-  for (const auto& [name, repository] : kShortNames) list.append(list.empty() ? "" : ", ") += name;
+  for (const ModelFamily& family : model_families()) {
+    for (const ShortName& each : family.short_names)
+      list.append(list.empty() ? "" : ", ") += each.name;
+  }
   return list;
 }
 

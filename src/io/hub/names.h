@@ -9,7 +9,7 @@ namespace melisma::hub {
 /// The repository of a short name such as `base`.
 std::optional<std::string> repository_of(std::string_view short_name);
 
-/// The repository that a well-known conversion for faster-whisper was made from.
+/// The repository that a well-known conversion to another format was made from.
 std::optional<std::string> original_of(std::string_view repository);
 
 /// Every short name, separated by commas.

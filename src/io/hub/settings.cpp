@@ -83,6 +83,22 @@ fs::path standard_cache_dir() {
   return home / "hub";
 }
 
+fs::path other_certificates(const char* built_in, const fs::path& root) {
+  const auto is_present = [&](const fs::path& file) {
+    std::error_code ignored;
+    return fs::is_regular_file(root / file.relative_path(), ignored);
+  };
+  if (!built_in || is_present(built_in)) return {};
+  for (const char* file : {"etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora, RHEL
+                           "etc/pki/tls/certs/ca-bundle.crt",                   // and older ones
+                           "etc/ssl/ca-bundle.pem",                             // SUSE
+                           "etc/ssl/certs/ca-certificates.crt",                 // Debian, Arch
+                           "etc/ssl/cert.pem"}) {
+    if (is_present(file)) return root / file;
+  }
+  return {};
+}
+
 std::string read_word(const fs::path& path) {
   std::string word;
   std::ifstream(path) >> word;

@@ -19,6 +19,12 @@ Settings read_settings();
 
 std::filesystem::path standard_cache_dir();
 
+/// A libcurl that was built on another system, as a wheel's is, looks for certificates where that
+/// one keeps them. If `built_in` names a file that is absent, this gives this system's instead, and
+/// otherwise nothing.
+std::filesystem::path other_certificates(const char* built_in,
+                                         const std::filesystem::path& root = "/");
+
 /// A small file's first word, or nothing if it cannot be read.
 std::string read_word(const std::filesystem::path& path);
 

@@ -1,28 +1,13 @@
 #include "models/whisper/checkpoint.h"
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
 #include "models/whisper/stock_models.h"
 #include "models/whisper/stored_model.h"
 
 namespace melisma::whisper {
 namespace {
-
-StoredModel read_single_file(const ModelFile& file) {
-  if (is_ggml(file)) return read_ggml(file);
-  const std::string_view bytes = file.bytes();
-  if (bytes.starts_with("GGUF")) {
-    reject(file.name(), "GGUF files are not read; use a whisper.cpp .bin file");
-  }
-  if (bytes.starts_with("PK\3\4")) {
-    reject(file.name(), "PyTorch checkpoints and zip archives are not read; use safetensors");
-  }
-  if (file.name().ends_with(".safetensors") || file.name().ends_with(".json")) {
-    reject(file.name(), "only a part of a model; name its folder");
-  }
-  reject(file.name(), "neither a whisper.cpp .bin file nor a model folder");
-}
 
 class StoredCheckpoint final : public Checkpoint {
  public:
@@ -61,6 +46,11 @@ class StoredCheckpoint final : public Checkpoint {
 
 }  // namespace
 
+int small_number(const ModelFile& file, int64_t number, std::string_view label) {
+  if (!std::in_range<int>(number)) reject(file.name(), "{} is out of range: {}", label, number);
+  return static_cast<int>(number);
+}
+
 void check_shape(std::string_view file, const ModelShape& shape, int encoder_heads,
                  int decoder_heads) {
   const auto require = [&](std::string_view label, int value, int least, int most) {
@@ -78,7 +68,7 @@ void check_shape(std::string_view file, const ModelShape& shape, int encoder_hea
   require("the encoder's MLP width", shape.encoder_hidden, 1, 8192);
   require("the decoder's MLP width", shape.decoder_hidden, 1, 8192);
   for (const int heads : {encoder_heads, decoder_heads}) {
-    if (heads * kHeadSize != shape.width) {
+    if (int64_t{heads} * kHeadSize != shape.width) {
       reject(file, "{} heads in a width of {}; only heads of {} are supported", heads, shape.width,
              kHeadSize);
     }

@@ -44,8 +44,8 @@ struct Speciality {
 
 class Checkpoint {
  public:
-  /// Opens a folder in Hugging Face's layout or a whisper.cpp file. Anything wrong with it, here or
-  /// later, throws Error (model) naming the file.
+  /// Opens a folder in Hugging Face's layout, or a file of whisper.cpp or openai/whisper. Anything
+  /// wrong with it, here or later, throws Error (model) naming the file.
   static std::unique_ptr<Checkpoint> open(const std::filesystem::path& path);
   virtual ~Checkpoint() = default;
 

@@ -1,14 +1,13 @@
 // A folder as the transformers library saves it.
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "models/whisper/stored_model.h"
 #include "models/whisper/tokenizer.h"
 #include "models/whisper/vocabulary_files.h"
 #include "text/languages.h"
 #include "weights/json_file.h"
-#include "weights/safetensors.h"
+#include "weights/model_folder.h"
 
 namespace melisma::whisper {
 namespace {
@@ -16,8 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-constexpr std::string_view kWeights = "model.safetensors";
-constexpr std::string_view kShardIndex = "model.safetensors.index.json";
 constexpr std::string_view kEmbedding = "decoder.embed_tokens.weight";
 
 /// True for a broken link too, so that opening it says what is wrong.
@@ -26,16 +23,8 @@ bool has(const fs::path& folder, std::string_view name) {
   return fs::exists(fs::symlink_status(folder / name, error));
 }
 
-void require_weights(const fs::path& folder) {
-  if (has(folder, kWeights) || has(folder, kShardIndex)) return;
-  refuse_look_alikes(folder.string(), [&](const std::string& name) { return has(folder, name); });
-  reject(folder.string(), "not a model folder: it has no {}", kWeights);
-}
-
-int small_number(const ModelFile& file, const json& value, std::string_view label) {
-  const int64_t number = whole_number(file, value, label);
-  if (!std::in_range<int>(number)) reject(file.name(), "{} is out of range: {}", label, number);
-  return static_cast<int>(number);
+int json_number(const ModelFile& file, const json& value, std::string_view label) {
+  return small_number(file, whole_number(file, value, label), label);
 }
 
 void check_architecture(const ModelFile& file, const json& config) {
@@ -66,7 +55,7 @@ void read_generation_config(const ModelFile& file, StoredModel& model) {
     constexpr const char* kKey = "alignment_heads";
     for (const json& pair : member(config, kKey)) {
       model.alignment_heads.push_back(
-          {small_number(file, pair.at(0), kKey), small_number(file, pair.at(1), kKey)});
+          {json_number(file, pair.at(0), kKey), json_number(file, pair.at(1), kKey)});
     }
     model.speciality = {
         language_of(member(config, "language"), SpecialTokens(model.shape.vocabulary)),
@@ -77,15 +66,9 @@ void read_generation_config(const ModelFile& file, StoredModel& model) {
 /// Keyed without the `model.` that names have unless a bare WhisperModel was saved.
 StoredTensors read_tensors(const fs::path& folder) {
   constexpr std::string_view kPrefix = "model.";
-  const std::set<std::string> files = has(folder, kWeights)
-                                          ? std::set{std::string(kWeights)}
-                                          : read_shard_names(ModelFile(folder / kShardIndex));
   StoredTensors tensors;
-  for (const std::string& file : files) {
-    for (auto& [name, tensor] : read_safetensors(ModelFile(folder / file))) {
-      tensors.emplace(name.substr(name.starts_with(kPrefix) ? kPrefix.size() : 0),
-                      std::move(tensor));
-    }
+  for (auto& [name, tensor] : read_folder_tensors(folder)) {
+    tensors.emplace(name.substr(name.starts_with(kPrefix) ? kPrefix.size() : 0), std::move(tensor));
   }
   // The output projection is the token embedding. A file may hold either name, or both.
   if (const auto projection = tensors.find("proj_out.weight"); projection != tensors.end()) {
@@ -129,7 +112,7 @@ std::string hugging_face_name(std::string name) {
 ModelShape read_config(const ModelFile& file) {
   return read_json_object(file, file.bytes(), [&](const json& config) {
     check_architecture(file, config);
-    const auto number = [&](const char* key) { return small_number(file, config.at(key), key); };
+    const auto number = [&](const char* key) { return json_number(file, config.at(key), key); };
     const ModelShape shape = {.mels = number("num_mel_bins"),
                               .width = number("d_model"),
                               .encoder_layers = number("encoder_layers"),
@@ -145,40 +128,34 @@ ModelShape read_config(const ModelFile& file) {
   });
 }
 
-void refuse_look_alikes(std::string_view source,
-                        const std::function<bool(const std::string&)>& has) {
-  constexpr const char* kPyTorch = "only PyTorch weights; save the model again as safetensors";
-  constexpr std::array<std::array<const char*, 2>, 4> kLookAlikes = {{
-      {"pytorch_model.bin", kPyTorch},
-      {"pytorch_model.bin.index.json", kPyTorch},
-      {"model.bin", "a CTranslate2 (faster-whisper) model; use the one it was converted from"},
-      {"adapter_config.json", "only a LoRA adapter; merge it into its base model and save that"},
-  }};
-  for (const auto& [name, contents] : kLookAlikes) {
-    if (has(name)) reject(source, "holds {}", contents);
-  }
+void check_config(const ModelFile& file) {
+  read_config(file);
+  read_json_object(file, file.bytes(), [&](const json& config) {
+    if (!member(config, "quantization_config").is_null()) {
+      reject(file.name(), "the weights are quantised; use the model that they were made from");
+    }
+  });
 }
 
 StoredModel read_hugging_face_folder(const fs::path& folder) {
   require_weights(folder);
   StoredModel model;
-  model.shape = read_config(ModelFile(folder / "config.json"));
-  if (has(folder, "generation_config.json")) {
-    read_generation_config(ModelFile(folder / "generation_config.json"), model);
-  }
+  model.shape = read_config(ModelFile(folder / kConfigFile));
+  if (has(folder, kGenerationFile))
+    read_generation_config(ModelFile(folder / kGenerationFile), model);
   model.tensors = read_tensors(folder);
   model.stored_name = hugging_face_name;
 
-  const bool has_tokenizer = has(folder, "tokenizer.json");
-  if (!has_tokenizer && !has(folder, "vocab.json")) {
+  const bool has_tokenizer = has(folder, kTokenizerFile);
+  if (!has_tokenizer && !has(folder, kVocabularyFile)) {
     reject(folder.string(), "has no tokenizer.json or vocab.json; fetch_model supplies one");
   }
-  model.text_tokens = [file = ModelFile(folder / (has_tokenizer ? "tokenizer.json" : "vocab.json")),
-                       format = has_tokenizer ? VocabularyFormat::tokenizer_json
-                                              : VocabularyFormat::vocab_json,
-                       count = SpecialTokens(model.shape.vocabulary).end] {
-    return read_vocabulary(file, format, count);
-  };
+  model.text_tokens =
+      [file = ModelFile(folder / (has_tokenizer ? kTokenizerFile : kVocabularyFile)),
+       format = has_tokenizer ? VocabularyFormat::tokenizer_json : VocabularyFormat::vocab_json,
+       count = SpecialTokens(model.shape.vocabulary).end] {
+        return read_vocabulary(file, format, count);
+      };
   return model;
 }
 

@@ -7,6 +7,9 @@
 #include <optional>
 
 #include "core/half.h"
+#include "models/whisper/tokenizer.h"
+#include "weights/model_folder.h"
+#include "weights/pytorch.h"
 
 namespace melisma::whisper {
 namespace {
@@ -91,6 +94,62 @@ std::optional<uint32_t> checksum(const StoredModel& model, std::span<const char*
 }
 
 }  // namespace
+
+std::vector<ShortName> stock_names() {
+  return {
+      {"tiny", "openai/whisper-tiny"},
+      {"tiny.en", "openai/whisper-tiny.en"},
+      {"base", "openai/whisper-base"},
+      {"base.en", "openai/whisper-base.en"},
+      {"small", "openai/whisper-small"},
+      {"small.en", "openai/whisper-small.en"},
+      {"medium", "openai/whisper-medium"},
+      {"medium.en", "openai/whisper-medium.en"},
+      {"large-v1", "openai/whisper-large"},
+      {"large-v2", "openai/whisper-large-v2"},
+      {"large-v3", "openai/whisper-large-v3"},
+      {"large", "openai/whisper-large-v3"},
+      {"large-v3-turbo", "openai/whisper-large-v3-turbo"},
+      {"turbo", "openai/whisper-large-v3-turbo"},
+      {"distil-small.en", "distil-whisper/distil-small.en"},
+      {"distil-medium.en", "distil-whisper/distil-medium.en"},
+      {"distil-large-v2", "distil-whisper/distil-large-v2"},
+      {"distil-large-v3", "distil-whisper/distil-large-v3"},
+      {"distil-large-v3.5", "distil-whisper/distil-large-v3.5"},
+  };
+}
+
+std::string original_of_conversion(std::string_view repository) {
+  // Those who publish unchanged models in CTranslate2's format. Anyone else's may be a fine-tune.
+  for (const std::string_view owner : {"Systran/", "guillaumekln/", "rhasspy/", "mobiuslabsgmbh/",
+                                       "deepdml/", "distil-whisper/"}) {
+    if (!repository.starts_with(owner)) continue;
+    std::string name(repository.substr(owner.size()));
+    for (const std::string_view mark : {"faster-", "whisper-", "-int8", "-ct2"}) {
+      if (const size_t at = name.find(mark); at != std::string::npos) name.erase(at, mark.size());
+    }
+    return name;
+  }
+  return {};
+}
+
+/// There are two sets of text tokens, so any model of the same kind will do.
+std::vector<std::string> stock_vocabulary_lenders(const std::filesystem::path& path) {
+  ModelShape shape;
+  if (is_directory(path)) {
+    shape = read_config(ModelFile(path / kConfigFile));
+  } else if (const ModelFile file(path); is_pytorch(file)) {
+    shape = read_single_file(file).shape;
+  } else {
+    return {};
+  }
+  const char* kind = SpecialTokens(shape.vocabulary).multilingual ? "" : ".en";
+  std::vector<std::string> lenders;
+  for (const char* size : {"tiny", "base", "small", "medium", "large-v3", "large-v3-turbo"}) {
+    lenders.push_back(fmt::format("openai/whisper-{}{}", size, kind));
+  }
+  return lenders;
+}
 
 std::vector<AlignmentHead> stock_alignment_heads(const ModelShape& shape) {
   for (const StockModel& stock : stock_models()) {

@@ -1,11 +1,18 @@
-// What is known about the models that openai published, and their files do not say.
+// What is known about the models that openai and distil-whisper published, and their
+// files do not say.
 #pragma once
 
 #include <vector>
 
+#include "models/family.h"
 #include "models/whisper/stored_model.h"
 
 namespace melisma::whisper {
+
+// What the hub asks of a ModelFamily.
+std::vector<ShortName> stock_names();
+std::string original_of_conversion(std::string_view repository);
+std::vector<std::string> stock_vocabulary_lenders(const std::filesystem::path& path);
 
 /// Those of the stock model of this shape, or none. large-v1 has the shape of large-v2, and gets
 /// its heads.

@@ -11,6 +11,8 @@
 
 namespace melisma::whisper {
 
+inline constexpr const char* kGenerationFile = "generation_config.json";
+
 struct StoredModel {
   ModelShape shape;
   StoredTensors tensors;
@@ -24,15 +26,13 @@ struct StoredModel {
 StoredModel read_hugging_face_folder(const std::filesystem::path& folder);
 /// Reads config.json, and throws unless it describes a Whisper model that can be run.
 ModelShape read_config(const ModelFile& file);
-/// For a folder or repository without safetensors weights: throws if `has` finds a file that shows
-/// what it holds instead.
-void refuse_look_alikes(std::string_view source,
-                        const std::function<bool(const std::string&)>& has);
+/// As read_config, and refuses quantised weights too.
+void check_config(const ModelFile& file);
 
-/// Whether the file begins as whisper.cpp's do.
-bool is_ggml(const ModelFile& file);
-StoredModel read_ggml(const ModelFile& file);
+StoredModel read_single_file(const ModelFile& file);
 
+/// Throws unless a number from the file fits.
+int small_number(const ModelFile& file, int64_t number, std::string_view label);
 /// Throws unless the shape is within the limits that Checkpoint::shape promises.
 void check_shape(std::string_view file, const ModelShape& shape, int encoder_heads,
                  int decoder_heads);

@@ -1,7 +1,7 @@
 #include "models/whisper/tokenizer.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+#include <unicode/regex.h>
+#include <unicode/utext.h>
 
 #include <array>
 #include <set>
@@ -15,30 +15,25 @@
 namespace melisma::whisper {
 namespace {
 
-/// GPT-2's split into pieces, across which nothing merges. PCRE2's \s would also take U+180E.
-constexpr std::string_view kPiece =
-    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+)"
-    R"(|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+)";
-
-using Pattern = std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)>;
-using Match = std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)>;
-
-PCRE2_SPTR code_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
-
-std::string describe(int pcre2_error) {
-  std::array<PCRE2_UCHAR, 256> message{};
-  pcre2_get_error_message(pcre2_error, message.data(), message.size());
-  return reinterpret_cast<const char*>(message.data());
+void require_success(UErrorCode status) {
+  if (U_SUCCESS(status)) return;
+  fail(ErrorKind::invalid_argument, "cannot tokenize the text: {}", u_errorName(status));
 }
 
-Pattern compile_piece_pattern() {
-  int error = 0;
-  PCRE2_SIZE offset = 0;
-  Pattern pattern(pcre2_compile(code_units(kPiece), kPiece.size(), PCRE2_UTF | PCRE2_ANCHORED,
-                                &error, &offset, nullptr),
-                  pcre2_code_free);
-  if (!pattern) fail(ErrorKind::model, "tokenizer: PCRE2 refuses the split: {}", describe(error));
-  return pattern;
+/// GPT-2's split into pieces, across which nothing merges. Every character begins some piece. ICU
+/// repeats a plain set without a stack, so time is linear and memory constant. Compiled on first
+/// use, which most transcriptions never make.
+const icu::RegexPattern& piece_pattern() {
+  static const std::unique_ptr<const icu::RegexPattern> kPattern = [] {
+    const icu::UnicodeString source =
+        uR"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+)"
+        uR"(|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+)";
+    UErrorCode status = U_ZERO_ERROR;
+    std::unique_ptr<const icu::RegexPattern> pattern(icu::RegexPattern::compile(source, 0, status));
+    require_success(status);
+    return pattern;
+  }();
+  return *kPattern;
 }
 
 std::string_view special_name(const SpecialTokens& special, int32_t id) {
@@ -68,25 +63,15 @@ SpecialTokens::SpecialTokens(int vocabulary)
 
 struct Tokenizer::Tables {
   explicit Tables(std::vector<std::string> tokens)
-      : pairs(std::move(tokens)), piece(compile_piece_pattern()), non_speech(find_non_speech()) {}
+      : pairs(std::move(tokens)), non_speech(find_non_speech()) {}
 
-  std::vector<int32_t> encode(std::string_view text) const {
-    const Match match(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  std::vector<int32_t> encode_piece(std::string_view piece) const {
     std::vector<int32_t> ids;
-    for (size_t begin = 0; begin < text.size();) {
-      // The first call checks the UTF-8 of the whole text. Every character begins some piece.
-      const int status = pcre2_match(piece.get(), code_units(text), text.size(), begin,
-                                     begin == 0 ? 0 : PCRE2_NO_UTF_CHECK, match.get(), nullptr);
-      if (status < 0) {
-        fail(ErrorKind::invalid_argument, "cannot tokenize the text: {}", describe(status));
-      }
-      const size_t end = pcre2_get_ovector_pointer(match.get())[1];
-      pairs.encode(text.substr(begin, end - begin), ids);
-      begin = end;
-    }
+    pairs.encode(piece, ids);
     return ids;
   }
 
+  /// Each symbol, with or without a space before it, is one piece.
   std::vector<int32_t> find_non_speech() const {
     constexpr std::array kSymbols = {"\"",  "#",  "(",   ")",  "*",  "+",  "/",   ":",  ";",  "<",
                                      "=",   ">",  "@",   "[",  "\\", "]",  "^",   "_",  "`",  "{",
@@ -97,19 +82,18 @@ struct Tokenizer::Tables {
     constexpr std::array kNotes = {"♩", "♪", "♫", "♬", "♭", "♮", "♯"};
 
     // Hyphens and apostrophes stay allowed within a word.
-    std::set<int32_t> ids = {encode(" -").front(), encode(" '").front()};
+    std::set<int32_t> ids = {encode_piece(" -").front(), encode_piece(" '").front()};
     for (const std::string space : {"", " "}) {
       for (const char* symbol : kSymbols) {
-        const std::vector<int32_t> tokens = encode(space + symbol);
+        const std::vector<int32_t> tokens = encode_piece(space + symbol);
         if (tokens.size() == 1) ids.insert(tokens.front());
       }
-      for (const char* note : kNotes) ids.insert(encode(space + note).front());
+      for (const char* note : kNotes) ids.insert(encode_piece(space + note).front());
     }
     return {ids.begin(), ids.end()};
   }
 
   BytePairs pairs;
-  Pattern piece;
   std::vector<int32_t> non_speech;
 };
 
@@ -125,7 +109,24 @@ Tokenizer::Tokenizer(Tokenizer&&) noexcept = default;
 Tokenizer::~Tokenizer() = default;
 
 std::vector<int32_t> Tokenizer::encode(std::string_view text) const {
-  return tables_->encode(text);
+  if (replace_invalid_utf8(text) != text) {
+    fail(ErrorKind::invalid_argument, "cannot tokenize the text: it is not UTF-8");
+  }
+  // Threads share the pattern, and each call has a matcher of its own. Offsets are in bytes.
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUTextPointer bytes(
+      utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+  const std::unique_ptr<icu::RegexMatcher> matcher(piece_pattern().matcher(status));
+  require_success(status);
+  matcher->reset(bytes.getAlias());
+  std::vector<int32_t> ids;
+  for (size_t begin = 0; matcher->find(status);) {
+    const size_t end = matcher->end64(status);
+    tables_->pairs.encode(text.substr(begin, end - begin), ids);
+    begin = end;
+  }
+  require_success(status);
+  return ids;
 }
 
 std::string Tokenizer::decode(std::span<const int32_t> tokens) const {
@@ -138,7 +139,7 @@ std::string Tokenizer::decode(std::span<const int32_t> tokens) const {
       bytes += fmt::format("<|{}|>", special_name(special_, id));
     }
   }
-  return replace_invalid_utf8(std::move(bytes));
+  return replace_invalid_utf8(bytes);
 }
 
 const std::string& Tokenizer::bytes_of(int32_t id) const { return tables_->pairs.bytes_of(id); }

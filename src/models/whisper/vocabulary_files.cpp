@@ -99,10 +99,7 @@ class VocabularyReader final : public nlohmann::json::json_sax_t {
 
 std::vector<std::string> read_vocabulary(const ModelFile& file, VocabularyFormat format,
                                          int count) {
-  constexpr size_t kMaxBytes = 32 << 20;
-  if (file.bytes().size() > kMaxBytes) {
-    reject(file.name(), "{} bytes, where the limit is {}", file.bytes().size(), kMaxBytes);
-  }
+  require_at_most(file, 32 << 20);
   VocabularyReader reader(file, format, count);
   nlohmann::json::sax_parse(file.bytes(), &reader);
   std::vector<std::string> tokens = std::move(reader).finish();

@@ -3,8 +3,10 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "models/family.h"
 #include "models/whisper/batch.h"
 #include "models/whisper/reference_reader.h"
+#include "models/whisper/stock_models.h"
 
 namespace melisma::whisper {
 namespace {
@@ -78,7 +80,14 @@ std::unique_ptr<Recogniser> make_recogniser(const Recogniser::Source& source,
   return std::make_unique<Whisper>(source, checkpoint);
 }
 
-ModelFamily family() { return {.load = load}; }
+ModelFamily family() {
+  return {.load = load,
+          .short_names = stock_names(),
+          .original_of = original_of_conversion,
+          .check_config = check_config,
+          .optional_files = {kGenerationFile},
+          .vocabulary_lenders = stock_vocabulary_lenders};
+}
 
 const Network& network_of(const Model& model) {
   const auto* whisper = dynamic_cast<const Whisper*>(&model.recogniser());
