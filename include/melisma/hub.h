@@ -28,7 +28,7 @@ struct HubOptions {
 /// Gives the path that Model::load takes. An existing folder or file is returned as it is. A short
 /// name such as `base`, or a Hugging Face repository such as `openai/whisper-base`, is downloaded
 /// unless it is in the cache, in which case the network is not used. For a model without
-/// tokenizer files, the result is a folder in the cache that links to it and to openai's.
+/// a vocabulary, such as a `.pt` file, the result lies in the cache and links to it and to one.
 std::filesystem::path fetch_model(std::string_view name_repo_or_path, const HubOptions& = {});
 
 }  // namespace melisma

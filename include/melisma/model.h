@@ -16,8 +16,9 @@ class Recogniser;
 /// A speech model on a device. Immutable; copies share it.
 class Model {
  public:
-  /// Reads a folder in Hugging Face's layout, or a whisper.cpp `.bin` file. fetch_model (hub.h)
-  /// turns a name into such a path. The default precision is the device's fastest.
+  /// Reads a folder in Hugging Face's layout, a whisper.cpp `.bin` file, or an openai/whisper
+  /// `.pt` file. fetch_model (hub.h) turns a name into such a path, and finds the vocabulary that a
+  /// `.pt` file lacks. The default precision is the device's fastest.
   static Model load(const std::filesystem::path& path, const Device& device,
                     std::optional<ops::Precision> precision = {});
 
