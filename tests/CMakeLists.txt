@@ -45,6 +45,7 @@ if(NOT MELISMA_OPERATORS_ONLY)
   melisma_test(server_tests "melisma_ops;rapidcheck" server)
   target_sources(server_tests PRIVATE ../apps/serve/form.cpp)
   melisma_test(capi_tests melisma_shared capi)
+  add_subdirectory(toy)
 
   # Gives clang-tidy their compile commands; each of these is built as a project of its own.
   melisma_sources(fuzz_sources fuzz ../examples)

@@ -17,9 +17,6 @@ using Stage = WindowJob::Stage;
 constexpr int kMinSlotsToSpare = 8;
 /// In steps; about the tokens of 15 s of speech. A stream of short clips cannot halt a long file.
 constexpr int kMaxEncodingDelay = 48;
-/// A step for few windows reads the decoder's weights for little, so it breaks into a pass only
-/// this often: about once a layer for the largest models on a CPU, and hardly ever for small ones.
-constexpr auto kLongestStall = std::chrono::milliseconds(200);
 
 template <class T>
 T take_lowest(std::set<T>& free) {

@@ -58,6 +58,11 @@ struct BatchSize {
 /// time may use it.
 class Batch {
  public:
+  /// A step for few windows reads the decoder's weights for little, so it breaks into a pass only
+  /// this often: about once a layer for the largest models on a CPU, and hardly ever for small
+  /// ones.
+  static constexpr auto kLongestStall = std::chrono::milliseconds(200);
+
   Batch(const BatchSize& size, Tally& tally);
   virtual ~Batch() = default;
 

@@ -97,6 +97,38 @@ TEST_F(Fairness, ALoneWindowIsDoneBeforeTheBacklogOfAnotherIsEncoded) {
   EXPECT_EQ(tally_.read().windows, 2);
 }
 
+TEST_F(Fairness, APassIsDoneInPiecesAndGivenUpWithItsTranscription) {
+  Batch& batch = make_batch(2);
+  const WindowRequest request = window();
+  add(batch, request);
+  batch.advance();
+  EXPECT_EQ(tally_.read().windows, 0);
+  request.transcription->abandoned = true;
+  batch.advance();
+  EXPECT_TRUE(batch.empty());
+  EXPECT_EQ(tally_.read().windows, 0);
+}
+
+TEST_F(Fairness, ASlowPassLetsAnothersSearchGoOnAndChangesNoToken) {
+  const auto tokens_beside = [&](bool slow_pass) {
+    Batch& batch = make_batch(2);
+    Result result = add(batch, window());
+    for (const int64_t steps = tally_.read().steps; tally_.read().steps == steps;) batch.advance();
+    if (slow_pass) {
+      const TranscriberStats before = tally_.read();
+      add(batch, window());
+      batch.advance();
+      std::this_thread::sleep_for(Batch::kLongestStall * 1.1);
+      batch.advance();
+      EXPECT_GT(tally_.read().steps, before.steps);
+      EXPECT_EQ(tally_.read().windows, before.windows);
+    }
+    while (!is_ready(result)) batch.advance();
+    return result.get().hypothesis.tokens;
+  };
+  EXPECT_EQ(tokens_beside(true), tokens_beside(false));
+}
+
 TEST_F(Fairness, AStreamOfLoneWindowsDoesNotHaltAnother) {
   Batch& batch = make_batch(3);
   const WindowRequest long_one = window();
