@@ -2,7 +2,7 @@
 // one that is longer than half a second. Its model is any file whose name ends in `.toy`.
 #include <cmath>
 
-#include "models/recogniser.h"
+#include "models/family.h"
 
 namespace melisma::toy {
 namespace {
