@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "api_error.h"
-#include "core/strip.h"
+#include "text/utf8.h"
 
 namespace melisma::serve {
 namespace {

@@ -5,7 +5,6 @@
 
 #include <cmath>
 
-#include "core/strip.h"
 #include "melisma/writers.h"
 #include "text/languages.h"
 #include "text/transcript_text.h"

@@ -9,7 +9,7 @@
 
 #include "capi/boundary.h"
 #include "capi/handles.h"
-#include "core/strip.h"
+#include "text/utf8.h"
 
 namespace melisma::capi {
 namespace {

@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-#include "core/strip.h"
+#include "text/utf8.h"
 
 namespace melisma {
 namespace {

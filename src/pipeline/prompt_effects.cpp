@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/strip.h"
 #include "text/letters.h"
+#include "text/utf8.h"
 
 namespace melisma {
 namespace {

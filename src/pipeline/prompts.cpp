@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/strip.h"
+#include "text/utf8.h"
 
 namespace melisma {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/strip.h"
 #include "pipeline/levels.h"
 #include "text/letters.h"
 #include "text/sentences.h"
+#include "text/utf8.h"
 
 namespace melisma {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/strip.h"
 #include "text/letters.h"
+#include "text/utf8.h"
 
 namespace melisma {
 namespace {

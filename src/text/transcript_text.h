@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/strip.h"
 #include "melisma/transcript.h"
+#include "text/utf8.h"
 
 // Speech and times as the pieces of a line. Text is UTF-8.
 namespace melisma {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/strip.h"
 #include "text/frames.h"
 #include "text/languages.h"
+#include "text/utf8.h"
 
 namespace melisma {
 namespace {

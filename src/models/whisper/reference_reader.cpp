@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/strip.h"
 #include "models/whisper/hallucinations.h"
 #include "models/whisper/log_mel.h"
 #include "models/whisper/timestamps.h"
+#include "text/utf8.h"
 
 namespace melisma::whisper {
 namespace {
