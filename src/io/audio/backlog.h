@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "io/audio/levels.h"
+#include "io/audio/hop_levels.h"
 #include "io/audio/piece.h"
 
 namespace melisma::io {

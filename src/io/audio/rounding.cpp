@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/audio/levels.h"
+#include "io/audio/hop_levels.h"
 
 namespace melisma::io {
 namespace {

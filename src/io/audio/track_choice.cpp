@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "core/fail.h"
-#include "io/audio/levels.h"
+#include "io/audio/hop_levels.h"
 #include "io/audio/piece_reader.h"
 #include "io/audio/track_names.h"
 

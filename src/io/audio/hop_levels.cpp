@@ -1,4 +1,4 @@
-#include "io/audio/levels.h"
+#include "io/audio/hop_levels.h"
 
 #include <algorithm>
 #include <array>
