@@ -1,5 +1,5 @@
-# libFuzzer targets for what reads model files, WAV headers and forms. A project of its own, because
-# it needs clang and only a few of the sources; scripts/checks/fuzz builds and runs it.
+# libFuzzer targets for what reads model files, WAV headers, forms and Retry-After. A project of its
+# own, because it needs clang and only a few of the sources; scripts/checks/fuzz builds and runs it.
 cmake_minimum_required(VERSION 3.25)
 project(melisma_fuzz LANGUAGES CXX)
 
@@ -8,6 +8,7 @@ add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,und
                     -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
 add_link_options(-fsanitize=address,undefined)
 
+find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -28,8 +29,10 @@ target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB:
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds readers)
-foreach(target folder form ggml safetensors tokenizer vocabulary wav)
+foreach(target folder form ggml retry safetensors tokenizer vocabulary wav)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} readers -fsanitize=fuzzer)
 endforeach()
 target_sources(fuzz_form PRIVATE ../../apps/serve/form.cpp ../../src/core/strip.cpp)
+target_sources(fuzz_retry PRIVATE ../../src/io/hub/retry.cpp)
+target_link_libraries(fuzz_retry CURL::libcurl)

@@ -39,6 +39,9 @@ void write_seeds() {
              "--a:b\r\nContent-Type: audio/wav\r\n"
              "Content-Disposition: form-data; name=file; filename=\"a\\\"b\"\r\n\r\nRIFF\r\n--a\r\n"
              "--a:b--\r\n");
+  write_seed("retry", "seconds", "120\n");
+  write_seed("retry", "date", "Wed, 21 Oct 2015 07:28:30 GMT\n");
+  write_seed("retry", "limit", "\n\"api\"; r=0; t=7, \"other\";r=9;t=1");
   write_seed("wav", "joined", wav_seed(8000, 8) + wav_seed(8000, 0xFFFFFFFF) + wav_seed(16000, 8));
   const std::vector<NamedTensor> tensors = {{"a", {2, 1}, DType::f32, "12345678"},
                                             {"b", {3}, DType::f16, "123456"},
