@@ -58,6 +58,7 @@ void Backlog::give(int end, std::span<const Voice> voices, std::deque<AudioBlock
     stretch = {stretch.start + count, stretch.size - count};
     if (stretch.size == 0) stretches_.pop_front();
   }
+  given_ += end - first_;
   first_ = end;
   drop(std::max(first_ - kContextHops, 0));
 }

@@ -26,6 +26,8 @@ class Backlog {
 
   bool is_closed() const { return closed_; }
   int first() const { return first_; }
+  /// All the hops that have been given.
+  int64_t given() const { return given_; }
   int hops() const { return static_cast<int>(correlations_.size()); }
 
   std::span<const float> mix() const { return std::span(mix_).subspan(dropped_); }
@@ -33,6 +35,7 @@ class Backlog {
     return std::span(lanes_[index]).subspan(dropped_);
   }
   const Levels& levels(int lane) const { return levels_[lane]; }
+  const std::array<Levels, 2>& levels() const { return levels_; }
   const std::vector<float>& correlations() const { return correlations_; }
 
   /// Makes blocks of the hops from `first` to `end`, and moves on.
@@ -57,6 +60,7 @@ class Backlog {
   std::vector<float> correlations_;
   std::deque<Stretch> stretches_;
   int first_ = 0;
+  int64_t given_ = 0;
   bool closed_ = false;
 };
 

@@ -3,37 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/audio/shared_sound.h"
+#include "io/audio/voice_flags.h"
+
 namespace melisma::io {
 namespace {
 
 constexpr int kStepHops = hops_in(5);
 /// Less shared sound than this is a tone or a chance, and changes nothing.
-constexpr int kMinCommonHops = hops_in(1);
+constexpr int kMinSharedHops = hops_in(1);
 /// The channels must share nothing for this long to be split.
 constexpr int kMinApartHops = hops_in(10);
 
-/// Hops in which one source is in the middle: alike in both channels, and more than a background.
-Flags find_common(const Backlog& backlog) {
-  // Crosstalk correlates the channels too, and the more so the more their levels differ.
-  constexpr float kMinCorrelation = 0.6f;
-  constexpr float kCorrelationPerDecibel = 0.03f;
-  constexpr float kMaxImbalance = 10;  // Decibels, as are the next two.
-  constexpr float kRange = 25;
-  constexpr float kRise = 6;
-  constexpr int kMinRunHops = 4;
-  const Levels& left = backlog.levels(0);
-  const Levels& right = backlog.levels(1);
-  Flags common(left.size());
-  for (size_t t = 0; t < common.size(); ++t) {
-    const float imbalance = std::abs(left[t] - right[t]);
-    common[t] = imbalance < kMaxImbalance &&
-                backlog.correlations()[t] > kMinCorrelation + kCorrelationPerDecibel * imbalance;
-  }
-  const Flags lively =
-      find_lively(left, kRise, std::max(top_level(left), top_level(right)) - kRange);
-  for (size_t t = 0; t < common.size(); ++t) common[t] &= lively[t];
-  return without_short_runs(std::move(common), kMinRunHops);
-}
+/// A search of the samples covers the look-ahead, and is repeated before much of that is used up.
+constexpr int kSearchHops = hops_in(15);
 
 int first_of(const Flags& flags, int from) {
   return static_cast<int>(std::find(flags.begin() + from, flags.end(), 1) - flags.begin());
@@ -57,14 +40,45 @@ int find_pause(const Backlog& backlog, int from, int to) {
   return best;
 }
 
-/// The parties in the hops from `from` on.
-std::optional<Parties> find_parties_from(const Backlog& backlog, int from) {
-  std::optional<Parties> parties = find_parties(std::span(backlog.levels(0)).subspan(from),
-                                                std::span(backlog.levels(1)).subspan(from));
+/// One of the tests of parties.h, on the hops from `from` on.
+template <class Find>
+std::optional<Parties> find_from(const Find& find, const std::array<Levels, 2>& levels, int from) {
+  std::optional<Parties> parties =
+      find(std::span(levels[0]).subspan(from), std::span(levels[1]).subspan(from));
   if (parties) {
     for (Party& party : *parties) party.speaks.insert(party.speaks.begin(), from, 0);
   }
   return parties;
+}
+
+/// Levels alone settle ordinary stereo, at next to no cost.
+bool may_be_call(const Backlog& backlog, int from) {
+  const std::span left = std::span(backlog.levels(0)).subspan(from);
+  const std::span right = std::span(backlog.levels(1)).subspan(from);
+  return find_parties(left, right) || find_speech_beside_sound(left, right) ||
+         may_hide_party(left, right);
+}
+
+/// Instruments rise and fall as syllables do, so Silero must hear a voice on one side. Where only
+/// one side has syllables, the other must not have a voice at the same times, as a room gives it.
+std::optional<Parties> find_voiced_parties(const Backlog& backlog, const Sides& sides, int from) {
+  constexpr int kMinVoiceHops = hops_in(0.2);
+  std::optional<Parties> parties = find_from(find_parties, sides.levels, from);
+  if (!parties) parties = find_from(find_parties, backlog.levels(), from);
+  const bool are_two = parties.has_value();
+  if (!parties) parties = find_from(find_speech_beside_sound, sides.levels, from);
+  if (!parties) return {};
+  std::array<Flags, 2> voices;
+  for (int side = 0; side < 2; ++side) {
+    voices[side] = find_voice(sides.samples[side], top_level(sides.levels[side]));
+  }
+  for (int side = 0; side < 2; ++side) {
+    const Flags& speaks = (*parties)[side].speaks;
+    const Flags voiced = both(speaks, voices[side]);
+    if (count_of(voiced) < std::max(kMinVoiceHops, count_of(speaks) / 4)) continue;
+    if (are_two || 2 * count_of(both(voiced, voices[1 - side])) < count_of(voiced)) return parties;
+  }
+  return {};
 }
 
 int end_of_step(const Backlog& backlog) {
@@ -73,73 +87,91 @@ int end_of_step(const Backlog& backlog) {
 }
 
 /// Where the shared sound ends, or 0 if there is next to none.
-int end_of_common(const Flags& common) {
-  if (count_of(common) < std::min<int>(kMinCommonHops, static_cast<int>(common.size()) / 20))
+int end_of_shared(const Flags& shared) {
+  if (count_of(shared) < std::min<int>(kMinSharedHops, static_cast<int>(shared.size()) / 20))
     return 0;
   // Stray hops at the end do not count.
-  int end = static_cast<int>(common.size());
-  for (int passed = 0; end > 0 && passed < kMinCommonHops / 4; --end) passed += common[end - 1];
+  int end = static_cast<int>(shared.size());
+  for (int passed = 0; end > 0 && passed < kMinSharedHops / 4; --end) passed += shared[end - 1];
   return end;
+}
+
+/// Where the channels cease to share their sound, if that is for long enough.
+std::optional<int> find_parting(const Backlog& backlog, const Flags& shared) {
+  const int apart = end_of_shared(shared);
+  const bool is_long = backlog.hops() - apart >= std::min(kMinApartHops, 2 * backlog.hops() / 3);
+  return is_long ? std::optional(apart) : std::nullopt;
 }
 
 }  // namespace
 
 void CallRouter::step(Backlog& backlog, std::deque<AudioBlock>& blocks) {
-  if (gate_) {
-    step_split(backlog, blocks);
-  } else {
-    step_mixed(backlog, blocks);
+  if (!call_) {
+    const int change = find_call(backlog).value_or(end_of_step(backlog));
+    if (change > backlog.first()) return backlog.give_mix(change, blocks);
   }
+  step_split(backlog, blocks);
 }
 
-void CallRouter::step_mixed(Backlog& backlog, std::deque<AudioBlock>& blocks) {
+std::optional<int> CallRouter::find_call(const Backlog& backlog) {
+  if (backlog.given() < next_search_ || !may_be_call(backlog, 0)) return {};
   const int end = end_of_step(backlog);
-  std::optional<Parties> parties = find_parties_from(backlog, 0);
-  const int apart = parties ? end_of_common(find_common(backlog)) : 0;
-  if (apart > 0) {
-    const bool is_long = backlog.hops() - apart >= std::min(kMinApartHops, 2 * backlog.hops() / 3);
-    parties = is_long ? find_parties_from(backlog, apart) : std::nullopt;
-  }
-  if (!parties || apart >= end) return backlog.give_mix(end, blocks);
+  std::optional<int> apart = find_parting(backlog, find_plainly_shared(backlog));
+  if (!apart || *apart >= end || (*apart > 0 && !may_be_call(backlog, *apart))) return {};
 
-  int change = 0;  // The very start needs no pause.
-  if (apart > 0 || backlog.first() > 0) {
-    const int from = std::max(apart, backlog.first());
-    const int second_voice =
-        std::max(first_of((*parties)[0].speaks, apart), first_of((*parties)[1].speaks, apart));
-    change = find_pause(backlog, from, std::max(second_voice, std::min(from + hops_in(1), end)));
+  next_search_ = backlog.given() + kSearchHops;
+  Call call;
+  call.canceller.learn(backlog, *apart);
+  const Sides sides = call.canceller.cancel(backlog);
+  apart = find_parting(backlog, find_shared(backlog, sides));
+  if (!apart) return {};
+  if (*apart >= end) {
+    next_search_ = backlog.given() + *apart - end;
+    return {};
   }
+  const std::optional<Parties> parties = find_voiced_parties(backlog, sides, *apart);
+  if (!parties) return {};
   // The gate learns now, since the first voice may be over by the next step.
-  gate_.emplace();
-  gate_->learn(backlog, *parties);
-  if (change > backlog.first()) return backlog.give_mix(change, blocks);
-  give_split(backlog, end, blocks);
+  call.gate.learn(sides, *parties);
+  call_ = call;
+
+  if (*apart == 0 && backlog.first() == 0) return 0;  // The very start needs no pause.
+  const int from = std::max(*apart, backlog.first());
+  const int second =
+      std::max(first_of((*parties)[0].speaks, *apart), first_of((*parties)[1].speaks, *apart));
+  return find_pause(backlog, from, std::max(second, std::min(from + hops_in(1), end)));
 }
 
 void CallRouter::step_split(Backlog& backlog, std::deque<AudioBlock>& blocks) {
   const int first = backlog.first();
-  const Flags common = find_common(backlog);
-  const int shared = first_of(common, first);
-  const int span = std::min(kMinApartHops, backlog.hops() - shared);
-  if (shared < end_of_step(backlog) + hops_in(2) &&
-      count_of(std::span(common).subspan(shared, span)) >= 2 * kMinCommonHops) {
-    const int change = find_pause(backlog, std::max(first, shared - hops_in(2)), shared);
-    if (change > first) give_split(backlog, change, blocks);
-    gate_.reset();
+  if (backlog.given() >= next_search_) {
+    call_->canceller.learn(backlog, 0);
+    next_search_ = backlog.given() + kSearchHops;
+  }
+  const Sides sides = call_->canceller.cancel(backlog);
+  const Flags shared = find_shared(backlog, sides);
+  const auto give_split = [&](int end) {
+    const std::array samples = call_->gate.pass(sides, first, end, shared);
+    const std::array<Backlog::Voice, 2> voices = {{{0, samples[0]}, {1, samples[1]}}};
+    backlog.give(end, voices, blocks);
+  };
+
+  const int joined = first_of(shared, first);
+  const int span = std::min(kMinApartHops, backlog.hops() - joined);
+  if (joined < end_of_step(backlog) + hops_in(2) &&
+      count_of(std::span(shared).subspan(joined, span)) >= 2 * kMinSharedHops) {
+    const int change = find_pause(backlog, std::max(first, joined - hops_in(2)), joined);
+    if (change > first) give_split(change);
+    call_.reset();
+    next_search_ = 0;
     // Going on for a moment keeps it from splitting again on the spot.
     return backlog.give_mix(std::min(backlog.first() + hops_in(1), backlog.hops()), blocks);
   }
-  if (count_of(common) < kMinCommonHops) {
-    if (const std::optional parties = find_parties_from(backlog, 0))
-      gate_->learn(backlog, *parties);
+  if (count_of(shared) < kMinSharedHops) {
+    if (const std::optional parties = find_parties(sides.levels[0], sides.levels[1]))
+      call_->gate.learn(sides, *parties);
   }
-  give_split(backlog, end_of_step(backlog), blocks);
-}
-
-void CallRouter::give_split(Backlog& backlog, int end, std::deque<AudioBlock>& blocks) {
-  const std::array samples = gate_->pass(backlog, end, find_common(backlog));
-  const std::array<Backlog::Voice, 2> voices = {{{0, samples[0]}, {1, samples[1]}}};
-  backlog.give(end, voices, blocks);
+  give_split(end_of_step(backlog));
 }
 
 }  // namespace melisma::io

@@ -20,11 +20,6 @@ Flags find_speech(const Levels& levels, float rise, float floor) {
   return without_strays(lively, hops_in(1), hops_in(0.2));
 }
 
-Flags inverted(Flags flags) {
-  for (uint8_t& flag : flags) flag = !flag;
-  return flags;
-}
-
 int count_near(const Flags& flags, int t) {
   constexpr int kReach = hops_in(1.5);
   const int from = std::max(t - kReach, 0);
@@ -44,8 +39,8 @@ CentreRouter::Speech CentreRouter::find_speakers(const Backlog& backlog) {
   // An instrument can rise and fall as syllables do, and so can a whisper, in which Silero hears no
   // voice. So the shape counts in the centre, except where the rest has far more of a voice.
   constexpr double kMinShare = 0.45;
-  const Flags in_centre = centre_voice_.of(backlog, given_);
-  const Flags in_rest = rest_voice_.of(backlog, given_);
+  const Flags in_centre = centre_voice_.of(backlog);
+  const Flags in_rest = rest_voice_.of(backlog);
   const Flags rest_moves = find_speech(backlog.levels(1), kCentreRise, top - kRestRange);
   for (int t = 0; t < backlog.hops(); ++t) {
     speech.centre[t] &= count_near(in_centre, t) >= kMinShare * count_near(in_rest, t);
@@ -89,7 +84,6 @@ void CentreRouter::step(Backlog& backlog, std::deque<AudioBlock>& blocks) {
         speech.centre[t] ? 0 : std::min(hops_since_dialogue_ + 1, 2 * kSceneHops);
   }
   const Backlog::Voice voice{{}, samples};
-  given_ += end - first;
   backlog.give(end, {&voice, 1}, blocks);
 }
 

@@ -27,7 +27,6 @@ class CentreRouter final : public Router {
   bool is_guessed_;
   VoiceFlags centre_voice_{0};
   VoiceFlags rest_voice_{1};
-  int64_t given_ = 0;  ///< Hops.
   /// From the centre's last speech to the backlog's first hop.
   int hops_since_dialogue_ = hops_in(60);
 };

@@ -11,8 +11,6 @@ namespace {
 /// A sample less the one this far before it has most of 2 kHz, and 28 dB less of 50 Hz.
 constexpr int kLag = 4;
 constexpr int kTerms = kHop - kLag;
-/// Decibels in a hop: a reverberation time of about a second.
-constexpr float kDecay = 1;
 
 /// Partial sums, which compilers keep in one vector.
 using Sums = std::array<float, kLag>;
@@ -68,12 +66,12 @@ Flags find_lively(std::span<const float> levels, float rise, float floor) {
   return lively;
 }
 
-Levels with_decay(std::span<const float> levels) {
+Levels with_decay(std::span<const float> levels, float decay) {
   Levels ringing(levels.size());
   float held = kSilentLevel;
   for (size_t t = 0; t < levels.size(); ++t) {
     // A delay is no whole number of hops, so the next hop counts too.
-    held = std::max({held - kDecay, levels[t], levels[std::min(t + 1, levels.size() - 1)]});
+    held = std::max({held - decay, levels[t], levels[std::min(t + 1, levels.size() - 1)]});
     ringing[t] = held;
   }
   return ringing;
@@ -112,8 +110,38 @@ Flags widened(const Flags& flags, int before, int after) {
   return wide;
 }
 
+Flags inverted(Flags flags) {
+  for (uint8_t& flag : flags) flag = !flag;
+  return flags;
+}
+
+Flags both(Flags first, const Flags& second) {
+  for (size_t t = 0; t < first.size(); ++t) first[t] &= second[t];
+  return first;
+}
+
+Flags either(Flags first, const Flags& second) {
+  for (size_t t = 0; t < first.size(); ++t) first[t] |= second[t];
+  return first;
+}
+
 int count_of(std::span<const uint8_t> flags) {
   return std::accumulate(flags.begin(), flags.end(), 0);
+}
+
+std::vector<float> gated(std::span<const float> lane, const Flags& closed, int first, int end) {
+  std::vector<float> samples(static_cast<size_t>(end - first) * kHop);
+  for (int t = first; t < end; ++t) {
+    if (closed[t]) continue;
+    const bool fades_in = t > 0 && closed[t - 1];
+    const bool fades_out = t + 1 < std::ssize(closed) && closed[t + 1];
+    for (int i = 0; i < kHop; ++i) {
+      const float rise = static_cast<float>(i) / kHop;
+      samples[(t - first) * kHop + i] =
+          lane[t * kHop + i] * (fades_in ? rise : 1) * (fades_out ? 1 - rise : 1);
+    }
+  }
+  return samples;
 }
 
 }  // namespace melisma::io

@@ -22,6 +22,8 @@ using Levels = std::vector<float>;
 using Flags = std::vector<uint8_t>;
 
 inline constexpr float kSilentLevel = -300;
+/// Decibels in a hop: a reverberation time of about a second.
+inline constexpr float kRoomDecay = 1;
 
 float decibels(float power);
 
@@ -47,7 +49,7 @@ float top_level(std::span<const float> levels);
 Flags find_lively(std::span<const float> levels, float rise, float floor);
 
 /// The most that a sound can still be heard at each hop, in a room or on a line that rings.
-Levels with_decay(std::span<const float> levels);
+Levels with_decay(std::span<const float> levels, float decay = kRoomDecay);
 
 /// Clears runs of fewer than `hops`.
 Flags without_short_runs(Flags flags, int hops);
@@ -58,6 +60,13 @@ Flags without_strays(const Flags& flags, int reach, int count);
 /// Also sets the `before` hops ahead of each flag and the `after` hops behind it.
 Flags widened(const Flags& flags, int before, int after);
 
+Flags inverted(Flags flags);
+Flags both(Flags first, const Flags& second);
+Flags either(Flags first, const Flags& second);
+
 int count_of(std::span<const uint8_t> flags);
+
+/// Copies hops from `first` to `end`, fading out and in within the open hops beside closed ones.
+std::vector<float> gated(std::span<const float> lane, const Flags& closed, int first, int end);
 
 }  // namespace melisma::io

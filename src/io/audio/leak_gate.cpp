@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+
+#include "io/audio/pair_transform.h"
 
 namespace melisma::io {
 namespace {
@@ -30,99 +31,120 @@ constexpr int kRingingHops = hops_in(0.6);
 /// Enough beyond a step to hold a pause, which shows the noise.
 constexpr int kContextHops = hops_in(5);
 
-/// Copies hops from `first` to `end`, fading out and in within the open hops beside closed ones.
-std::vector<float> gated(std::span<const float> lane, const Flags& closed, int first, int end) {
-  std::vector<float> samples(static_cast<size_t>(end - first) * kHop);
-  for (int t = first; t < end; ++t) {
-    if (closed[t]) continue;
-    const bool fades_in = t > 0 && closed[t - 1];
-    const bool fades_out = t + 1 < std::ssize(closed) && closed[t + 1];
-    for (int i = 0; i < kHop; ++i) {
-      const float rise = static_cast<float>(i) / kHop;
-      samples[(t - first) * kHop + i] =
-          lane[t * kHop + i] * (fades_in ? rise : 1) * (fades_out ? 1 - rise : 1);
+/// The two channels in one band of one hop.
+struct Powers {
+  std::array<float, 2> own{};
+  Bin cross;
+};
+
+/// What no fixed gain foresees, as a codec's bursts and an echo that has moved, still keeps in
+/// phase with its cause.
+Flags find_copy(const std::vector<Powers>& band, int channel) {
+  constexpr int kReach = 2;
+  constexpr float kMinCoherence = 0.5f;
+  const int hops = static_cast<int>(band.size());
+  Flags copy(hops);
+  for (int t = 0; t < hops; ++t) {
+    Powers sum;
+    for (int near = std::max(t - kReach, 0); near < std::min(t + kReach + 1, hops); ++near) {
+      for (int side = 0; side < 2; ++side) sum.own[side] += band[near].own[side];
+      sum.cross += band[near].cross;
+    }
+    copy[t] = sum.own[channel] < sum.own[1 - channel] &&
+              power_of(sum.cross / sum.own[1 - channel]) >
+                  kMinCoherence * sum.own[channel] / sum.own[1 - channel];
+  }
+  return copy;
+}
+
+/// Sound that is in both channels stays in the left one, unless the right one is clearly louder.
+void give_to_louder(const Sides& sides, const Flags& shared, std::array<Flags, 2>& own) {
+  constexpr float kClearly = 2;
+  const Flags near = widened(shared, kHopsBefore, kHopsAfter);
+  const int hops = static_cast<int>(own[0].size());
+  for (int start = 0, end = 0; start < hops; start = end + 1) {
+    float lead = 0;
+    for (end = start; end < hops && near[end]; ++end) {
+      if (shared[end]) lead += sides.levels[1][end] - sides.levels[0][end] - kClearly;
+    }
+    const int keeper = lead > 0;
+    for (int t = start; t < end; ++t) {
+      own[keeper][t] |= shared[t];
+      own[1 - keeper][t] = 0;
     }
   }
-  return samples;
 }
 
 }  // namespace
 
-LeakGate::LeakGate() {
-  static_assert(kBandEdges.size() == kBands + 1);
-  AVTXContext* transform = nullptr;
-  const float scale = 1;
-  av_tx_init(&transform, &run_transform_, AV_TX_FLOAT_FFT, 0, kWindow, &scale, 0);
-  transform_ = own(transform);
-  for (int i = 0; i < kWindow; ++i) {
-    window_[i] =
-        static_cast<float>(1 - std::cos(2 * std::numbers::pi * (i + 0.5) / kWindow)) / kWindow;
+void LeakGate::learn(const Sides& sides, const Parties& parties) {
+  const int hops = static_cast<int>(sides.levels[0].size());
+  const Bands raw = measure(sides.raw, hops);
+  std::optional<Bands> cancelled;
+  for (int source = 0; source < 2; ++source) {
+    Leak& leak = leaks_[source];
+    leak.hops = parties[source].echo_hops;
+    leak.raw = find_gains(raw, source, parties[source], leak.raw);
+    if (count_of(sides.cancelled[1 - source]) == 0) continue;
+    if (!cancelled) cancelled = measure({sides.samples[0], sides.samples[1]}, hops);
+    leak.cancelled = find_gains(*cancelled, source, parties[source], leak.cancelled);
   }
 }
 
-void LeakGate::learn(const Backlog& backlog, const Parties& parties) {
-  const std::array bands = measure(backlog, backlog.hops());
-  for (int source = 0; source < 2; ++source) learn_leak(source, bands, parties[source]);
-}
-
-std::array<std::vector<float>, 2> LeakGate::pass(const Backlog& backlog, int end,
-                                                 const Flags& common) {
-  const std::array bands = measure(backlog, std::min(end + kContextHops, backlog.hops()));
-  std::array own = {find_own(bands[0], bands[1], *leaks_[1]),
-                    find_own(bands[1], bands[0], *leaks_[0])};
-  const Flags shared = widened(common, kHopsBefore, kHopsAfter);
-  for (size_t t = 0; t < own[0].size(); ++t) {
-    own[0][t] |= common[t];
-    own[1][t] &= !shared[t];
-  }
+std::array<std::vector<float>, 2> LeakGate::pass(const Sides& sides, int first, int end,
+                                                 const Flags& shared) const {
+  const int hops = std::min(end + kContextHops, static_cast<int>(shared.size()));
+  const Bands bands = measure({sides.samples[0], sides.samples[1]}, hops);
+  std::array own = {find_own(0, sides, bands), find_own(1, sides, bands)};
+  give_to_louder(sides, shared, own);
   std::array<std::vector<float>, 2> samples;
   for (int channel = 0; channel < 2; ++channel) {
     const int other = 1 - channel;
-    Flags closed = widened(own[other], kHopsBefore, leaks_[other]->hops + kRingingHops);
+    Flags closed = widened(own[other], kHopsBefore, leaks_[other].hops + kRingingHops);
     const Flags needed = widened(own[channel], kHopsBefore, kHopsAfter);
     for (size_t t = 0; t < closed.size(); ++t) closed[t] &= !needed[t];
-    samples[channel] = gated(backlog.lane(channel), closed, backlog.first(), end);
+    samples[channel] = gated(sides.samples[channel], closed, first, end);
   }
   return samples;
 }
 
-/// One complex transform serves both channels, as its real and its imaginary part.
-std::array<LeakGate::Spectrogram, 2> LeakGate::measure(const Backlog& backlog, int hops) const {
-  std::array<Spectrogram, 2> bands;
-  alignas(64) std::array<AVComplexFloat, kWindow> samples;
-  alignas(64) std::array<AVComplexFloat, kWindow> bins;
-  const std::span left = backlog.lane(0);
-  const std::span right = backlog.lane(1);
+LeakGate::Bands LeakGate::measure(const Lanes& lanes, int hops, std::array<int, 2> delays) {
+  static_assert(kBandEdges.size() == kBands + 1);
+  PairTransform transform(2 * kHop, PairTransform::Window::hann);
+  std::array<std::vector<Powers>, kBands> powers;
   for (int t = 0; t < hops; ++t) {
-    for (int i = 0; i < kWindow; ++i) {
-      const int64_t at = std::clamp<int64_t>(t * kHop - kHop / 2 + i, 0, std::ssize(left) - 1);
-      samples[i] = {left[at] * window_[i], right[at] * window_[i]};
-    }
-    run_transform_(transform_.get(), bins.data(), samples.data(), sizeof(AVComplexFloat));
+    const int64_t start = t * kHop - kHop / 2;
+    transform.forward({lanes[0], start - delays[0]}, {lanes[1], start - delays[1]});
     for (int band = 0; band < kBands; ++band) {
-      std::array<float, 2> power{};
+      Powers& sum = powers[band].emplace_back();
       for (int k = kBandEdges[band]; k < kBandEdges[band + 1]; ++k) {
-        const AVComplexFloat a = bins[k];
-        const AVComplexFloat b = bins[kWindow - k];
-        power[0] += (a.re + b.re) * (a.re + b.re) + (a.im - b.im) * (a.im - b.im);
-        power[1] += (a.re - b.re) * (a.re - b.re) + (a.im + b.im) * (a.im + b.im);
+        sum.own[0] += power_of(transform.first()[k]);
+        sum.own[1] += power_of(transform.second()[k]);
+        sum.cross += cross(transform.first()[k], transform.second()[k]);
       }
-      for (int channel = 0; channel < 2; ++channel) {
-        bands[channel][band].push_back(decibels(power[channel]));
+    }
+  }
+  Bands bands;
+  for (int channel = 0; channel < 2; ++channel) {
+    for (int band = 0; band < kBands; ++band) {
+      for (const Powers& hop : powers[band]) {
+        bands.levels[channel][band].push_back(decibels(hop.own[channel]));
       }
+      bands.copies[channel][band] = find_copy(powers[band], channel);
     }
   }
   return bands;
 }
 
-void LeakGate::learn_leak(int source, const std::array<Spectrogram, 2>& bands, const Party& party) {
+LeakGate::Gains LeakGate::find_gains(const Bands& bands, int source, const Party& party,
+                                     const std::optional<Gains>& earlier) {
   constexpr double kLoudShare = 0.5;
   constexpr double kLeakShare = 0.2;
   const int hops = static_cast<int>(party.speaks.size());
-  Leak leak{{}, party.echo_hops};
+  Gains gains;
   for (int band = 0; band < kBands; ++band) {
-    const Levels& cause = bands[source][band];
-    const Levels& effect = bands[1 - source][band];
+    const Levels& cause = bands.levels[source][band];
+    const Levels& effect = bands.levels[1 - source][band];
     Levels spoken;
     for (int t = 0; t < hops; ++t) {
       if (party.speaks[t]) spoken.push_back(cause[t]);
@@ -131,24 +153,27 @@ void LeakGate::learn_leak(int source, const std::array<Spectrogram, 2>& bands, c
     Levels ratios;
     for (int t = 0; t < hops; ++t) {
       if (!party.speaks[t] || cause[t] < loud) continue;
-      ratios.push_back(effect[std::min(t + leak.hops, hops - 1)] - cause[t]);
+      ratios.push_back(effect[std::min(t + party.echo_hops, hops - 1)] - cause[t]);
     }
     float gain = quantile(std::move(ratios), kLeakShare);
-    if (leaks_[source]) gain = std::min(gain, leaks_[source]->gains[band] + kMaxGainRise);
-    leak.gains[band] = std::max(gain, kMinGain);
+    if (earlier) gain = std::min(gain, (*earlier)[band] + kMaxGainRise);
+    gains[band] = std::max(gain, kMinGain);
   }
-  leaks_[source] = leak;
+  return gains;
 }
 
-Flags LeakGate::find_own(const Spectrogram& victim, const Spectrogram& source, const Leak& leak) {
+/// The hops in which some bands of `victim`, not counting the `copies`, stand over what leaks.
+Flags LeakGate::find_unexplained(const Spectrogram& victim, const Spectrogram& source,
+                                 const Gains& gains, int echo_hops, float decay,
+                                 const Copies* copies) {
   constexpr double kNoiseShare = 0.15;
   const int hops = static_cast<int>(victim[0].size());
   Spectrogram leaked;
   Levels loudest(hops, kSilentLevel);
   for (int band = 0; band < kBands; ++band) {
-    const Levels ringing = with_decay(source[band]);
+    const Levels ringing = with_decay(source[band], decay);
     for (int t = 0; t < hops; ++t) {
-      leaked[band].push_back(reaching(ringing, t, leak.hops) + leak.gains[band]);
+      leaked[band].push_back(reaching(ringing, t, echo_hops) + gains[band]);
       loudest[t] = std::max(loudest[t], leaked[band][t]);
     }
   }
@@ -156,6 +181,7 @@ Flags LeakGate::find_own(const Spectrogram& victim, const Spectrogram& source, c
   for (int band = 0; band < kBands; ++band) {
     const float noise = quantile(victim[band], kNoiseShare);
     for (int t = 0; t < hops; ++t) {
+      if (copies && (*copies)[band][t]) continue;
       const float explained = std::max(leaked[band][t], loudest[t] + kSpill);
       own_bands[t] += victim[band][t] > std::max(explained + kLeakMargin, noise + kNoiseMargin);
     }
@@ -163,6 +189,40 @@ Flags LeakGate::find_own(const Spectrogram& victim, const Spectrogram& source, c
   Flags own(hops);
   for (int t = 0; t < hops; ++t) own[t] = own_bands[t] >= kMinOwnBands;
   return without_short_runs(std::move(own), kMinOwnHops);
+}
+
+/// A codec makes a copy of a voice's bands while both speak, and leaves scraps of an echo that is
+/// taken away. So sound that may be either counts only beside sound that is certain.
+Flags LeakGate::find_own(int channel, const Sides& sides, const Bands& bands) const {
+  constexpr int kBesideHops = hops_in(0.7);
+  constexpr int kBetweenHops = hops_in(0.6);
+  /// What is taken away with an echo: its ringing, and the doubt about its level.
+  constexpr float kCancelledDecay = 4;
+  constexpr float kCancelledDoubt = 4;
+  const int other = 1 - channel;
+  const Leak& leak = leaks_[other];
+  std::array<int, 2> delays{};
+  delays[other] = sides.echo_delays[other].value_or(0);
+  const int hops = static_cast<int>(bands.levels[0][0].size());
+  const Copies copies =
+      (delays[other] == 0 ? bands : measure({sides.samples[0], sides.samples[1]}, hops, delays))
+          .copies[channel];
+  const auto find = [&](const Gains& gains, float decay, const Copies* left_out) {
+    return find_unexplained(bands.levels[channel], bands.levels[other], gains, leak.hops, decay,
+                            left_out);
+  };
+  Flags certain = find(*leak.raw, kRoomDecay, &copies);
+  Flags likely = find(*leak.raw, kRoomDecay, nullptr);
+  if (leak.cancelled) {
+    Gains gains = *leak.raw;
+    for (float& gain : gains) gain -= kCancelledDoubt;
+    const Flags left_over =
+        both(find(*leak.cancelled, kRoomDecay, &copies), sides.cancelled[channel]);
+    certain = either(certain, both(find(gains, kCancelledDecay, &copies), left_over));
+    likely = either(likely, left_over);
+  }
+  const Flags far = inverted(widened(certain, kBesideHops, kBesideHops));
+  return either(certain, both(likely, inverted(without_short_runs(far, kBetweenHops))));
 }
 
 }  // namespace melisma::io

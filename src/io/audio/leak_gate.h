@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/audio/backlog.h"
-#include "io/audio/ffmpeg.h"
+#include "io/audio/echo_canceller.h"
 #include "io/audio/parties.h"
 
 namespace melisma::io {
@@ -14,33 +13,44 @@ namespace melisma::io {
 /// works in bands, where one voice shows between the peaks of the other.
 class LeakGate {
  public:
-  LeakGate();
-
-  /// Measures the leakage, where the backlog has both parties. Must come before the first `pass`.
-  void learn(const Backlog& backlog, const Parties& parties);
-  /// Each channel's samples from the backlog's first hop to `end`. `common` marks sound that is
-  /// alike in both channels, which only the left one keeps.
-  std::array<std::vector<float>, 2> pass(const Backlog& backlog, int end, const Flags& common);
+  /// Measures the leakage, where the sides have both parties. Must come before the first `pass`.
+  void learn(const Sides& sides, const Parties& parties);
+  /// Each channel's samples in the hops from `first` to `end`. `shared` marks sound that is alike
+  /// in both channels, which only one keeps.
+  std::array<std::vector<float>, 2> pass(const Sides& sides, int first, int end,
+                                         const Flags& shared) const;
 
  private:
   static constexpr int kBands = 16;
-  static constexpr int kWindow = 2 * kHop;
   using Spectrogram = std::array<Levels, kBands>;
+  /// For each band, the hops in which it is mostly a fainter copy of the other channel.
+  using Copies = std::array<Flags, kBands>;
+
+  struct Bands {
+    std::array<Spectrogram, 2> levels;
+    std::array<Copies, 2> copies;
+  };
+
+  using Gains = std::array<float, kBands>;  ///< Decibels.
+  using Lanes = std::array<std::span<const float>, 2>;
 
   /// From one channel into the other.
   struct Leak {
-    std::array<float, kBands> gains;  ///< Decibels.
-    int hops;
+    std::optional<Gains> raw;
+    std::optional<Gains> cancelled;  ///< What is left where the echo is taken away.
+    int hops = 0;
   };
 
-  std::array<Spectrogram, 2> measure(const Backlog& backlog, int hops) const;
-  void learn_leak(int source, const std::array<Spectrogram, 2>& bands, const Party& party);
-  static Flags find_own(const Spectrogram& victim, const Spectrogram& source, const Leak& leak);
+  /// Of the first `hops`, with each channel delayed by so many samples.
+  static Bands measure(const Lanes& lanes, int hops, std::array<int, 2> delays = {});
+  static Gains find_gains(const Bands& bands, int source, const Party& party,
+                          const std::optional<Gains>& earlier);
+  static Flags find_unexplained(const Spectrogram& victim, const Spectrogram& source,
+                                const Gains& gains, int echo_hops, float decay,
+                                const Copies* copies);
+  Flags find_own(int channel, const Sides& sides, const Bands& bands) const;
 
-  Owned<AVTXContext> transform_;
-  av_tx_fn run_transform_ = nullptr;
-  std::array<float, kWindow> window_{};
-  std::array<std::optional<Leak>, 2> leaks_;  ///< By source.
+  std::array<Leak, 2> leaks_;  ///< By source.
 };
 
 }  // namespace melisma::io

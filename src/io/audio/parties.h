@@ -1,4 +1,4 @@
-// Whether two channels each have a voice of their own, judged from their levels alone.
+// Whether two channels each have sound of their own, judged from their levels alone.
 #pragma once
 
 #include <array>
@@ -23,6 +23,14 @@ using Parties = std::array<Party, 2>;
 
 /// Nothing if one channel is dead, or is the other one panned, delayed or heard through a room.
 std::optional<Parties> find_parties(std::span<const float> left, std::span<const float> right);
+
+/// The same where one side has speech, and the other a sound that goes on through its pauses and is
+/// loud enough to get in its way.
+std::optional<Parties> find_speech_beside_sound(std::span<const float> left,
+                                                std::span<const float> right);
+
+/// Whether one channel is mostly a faint copy of the other, with syllables that the copy lacks.
+bool may_hide_party(std::span<const float> left, std::span<const float> right);
 
 /// `ringing` is from `with_decay`. The most of it that can reach another channel at hop `t`, either
 /// at once or by an echo.
