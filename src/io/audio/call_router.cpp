@@ -16,7 +16,7 @@ constexpr int kMinSharedHops = hops_in(1);
 constexpr int kMinApartHops = hops_in(10);
 
 /// A search of the samples covers the look-ahead, and is repeated before much of that is used up.
-constexpr int kSearchHops = hops_in(15);
+constexpr int kSearchHops = hops_in(20);
 
 int first_of(const Flags& flags, int from) {
   return static_cast<int>(std::find(flags.begin() + from, flags.end(), 1) - flags.begin());
@@ -59,26 +59,35 @@ bool may_be_call(const Backlog& backlog, int from) {
          may_hide_party(left, right);
 }
 
-/// Instruments rise and fall as syllables do, so Silero must hear a voice on one side. Where only
-/// one side has syllables, the other must not have a voice at the same times, as a room gives it.
-std::optional<Parties> find_voiced_parties(const Backlog& backlog, const Sides& sides, int from) {
-  constexpr int kMinVoiceHops = hops_in(0.2);
-  std::optional<Parties> parties = find_from(find_parties, sides.levels, from);
-  if (!parties) parties = find_from(find_parties, backlog.levels(), from);
-  const bool are_two = parties.has_value();
-  if (!parties) parties = find_from(find_speech_beside_sound, sides.levels, from);
-  if (!parties) return {};
-  std::array<Flags, 2> voices;
+/// Whether a split that gave these `lanes` would part a voice from the other side, and not give it
+/// twice. Instruments rise and fall as syllables do, so this takes Silero.
+bool parts_a_voice(const Lanes& lanes, const Sides& sides, const Parties& parties, bool are_two) {
+  constexpr double kSeldom = 0.1;
+  constexpr double kMostly = 0.6;
+  constexpr double kWholly = 0.9;
+  const auto covers = [](const Flags& cover, const Flags& hops, double share) {
+    return count_of(both(hops, cover)) >= share * count_of(hops);
+  };
+  const std::array voices = {find_voice(lanes[0], top_level(sides.levels[0])),
+                             find_voice(lanes[1], top_level(sides.levels[1]))};
   for (int side = 0; side < 2; ++side) {
-    voices[side] = find_voice(sides.samples[side], top_level(sides.levels[side]));
+    const int other = 1 - side;
+    const Party& party = parties[side];
+    if (!covers(voices[side], party.speaks, kMostly)) continue;
+    if (!sides.echo_delays[0] && !sides.echo_delays[1]) return true;
+    // Something is in both channels. That is a leak if each side is a voice and nothing else, or
+    // if all of this side is taken out of the other. Otherwise the voice must not show there.
+    if (are_two && covers(voices[side], party.speaks, kWholly) &&
+        covers(voices[other], parties[other].speaks, kWholly))
+      return true;
+    if (are_two &&
+        covers(sides.cancelled[other], widened(party.speaks, 0, party.echo_hops), kMostly))
+      return true;
+    if (!covers(voices[other], party.speaks, kSeldom) &&
+        !covers(find_copied(lanes, sides), voices[side], kSeldom))
+      return true;
   }
-  for (int side = 0; side < 2; ++side) {
-    const Flags& speaks = (*parties)[side].speaks;
-    const Flags voiced = both(speaks, voices[side]);
-    if (count_of(voiced) < std::max(kMinVoiceHops, count_of(speaks) / 4)) continue;
-    if (are_two || 2 * count_of(both(voiced, voices[1 - side])) < count_of(voiced)) return parties;
-  }
-  return {};
+  return false;
 }
 
 int end_of_step(const Backlog& backlog) {
@@ -123,16 +132,23 @@ std::optional<int> CallRouter::find_call(const Backlog& backlog) {
   Call call;
   call.canceller.learn(backlog, *apart);
   const Sides sides = call.canceller.cancel(backlog);
-  apart = find_parting(backlog, find_shared(backlog, sides));
+  const Flags shared = find_shared(backlog, sides);
+  apart = find_parting(backlog, shared);
   if (!apart) return {};
   if (*apart >= end) {
     next_search_ = backlog.given() + *apart - end;
     return {};
   }
-  const std::optional<Parties> parties = find_voiced_parties(backlog, sides, *apart);
+  std::optional<Parties> parties = find_from(find_parties, sides.levels, *apart);
+  if (!parties) parties = find_from(find_parties, backlog.levels(), *apart);
+  const bool are_two = parties.has_value();
+  if (!parties) parties = find_from(find_speech_beside_sound, sides.levels, *apart);
   if (!parties) return {};
   // The gate learns now, since the first voice may be over by the next step.
   call.gate.learn(sides, *parties);
+  // Without two parties to learn from, the gate's word is not taken for what is only a leak.
+  const Lanes lanes = are_two ? call.gate.pass(sides, 0, backlog.hops(), shared) : sides.samples;
+  if (!parts_a_voice(lanes, sides, *parties, are_two)) return {};
   call_ = call;
 
   if (*apart == 0 && backlog.first() == 0) return 0;  // The very start needs no pause.

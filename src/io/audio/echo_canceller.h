@@ -9,10 +9,12 @@
 
 namespace melisma::io {
 
+using Lanes = std::array<std::vector<float>, 2>;
+
 /// Both channels over all the hops of a backlog.
 struct Sides {
   std::array<std::span<const float>, 2> raw;  ///< In the backlog.
-  std::array<std::vector<float>, 2> samples;  ///< Less the echoes, as are the levels.
+  Lanes samples;                              ///< Less the echoes, as are the levels.
   std::array<Levels, 2> levels;
   /// The hops from which an echo was certainly taken.
   std::array<Flags, 2> cancelled;

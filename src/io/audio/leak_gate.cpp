@@ -91,13 +91,12 @@ void LeakGate::learn(const Sides& sides, const Parties& parties) {
   }
 }
 
-std::array<std::vector<float>, 2> LeakGate::pass(const Sides& sides, int first, int end,
-                                                 const Flags& shared) const {
+Lanes LeakGate::pass(const Sides& sides, int first, int end, const Flags& shared) const {
   const int hops = std::min(end + kContextHops, static_cast<int>(shared.size()));
   const Bands bands = measure({sides.samples[0], sides.samples[1]}, hops);
   std::array own = {find_own(0, sides, bands), find_own(1, sides, bands)};
   give_to_louder(sides, shared, own);
-  std::array<std::vector<float>, 2> samples;
+  Lanes samples;
   for (int channel = 0; channel < 2; ++channel) {
     const int other = 1 - channel;
     Flags closed = widened(own[other], kHopsBefore, leaks_[other].hops + kRingingHops);
@@ -108,7 +107,7 @@ std::array<std::vector<float>, 2> LeakGate::pass(const Sides& sides, int first, 
   return samples;
 }
 
-LeakGate::Bands LeakGate::measure(const Lanes& lanes, int hops, std::array<int, 2> delays) {
+LeakGate::Bands LeakGate::measure(const Views& lanes, int hops, std::array<int, 2> delays) {
   static_assert(kBandEdges.size() == kBands + 1);
   PairTransform transform(2 * kHop, PairTransform::Window::hann);
   std::array<std::vector<Powers>, kBands> powers;

@@ -17,8 +17,7 @@ class LeakGate {
   void learn(const Sides& sides, const Parties& parties);
   /// Each channel's samples in the hops from `first` to `end`. `shared` marks sound that is alike
   /// in both channels, which only one keeps.
-  std::array<std::vector<float>, 2> pass(const Sides& sides, int first, int end,
-                                         const Flags& shared) const;
+  Lanes pass(const Sides& sides, int first, int end, const Flags& shared) const;
 
  private:
   static constexpr int kBands = 16;
@@ -32,7 +31,7 @@ class LeakGate {
   };
 
   using Gains = std::array<float, kBands>;  ///< Decibels.
-  using Lanes = std::array<std::span<const float>, 2>;
+  using Views = std::array<std::span<const float>, 2>;
 
   /// From one channel into the other.
   struct Leak {
@@ -42,7 +41,7 @@ class LeakGate {
   };
 
   /// Of the first `hops`, with each channel delayed by so many samples.
-  static Bands measure(const Lanes& lanes, int hops, std::array<int, 2> delays = {});
+  static Bands measure(const Views& lanes, int hops, std::array<int, 2> delays = {});
   static Gains find_gains(const Bands& bands, int source, const Party& party,
                           const std::optional<Gains>& earlier);
   static Flags find_unexplained(const Spectrogram& victim, const Spectrogram& source,
