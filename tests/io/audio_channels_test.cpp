@@ -45,6 +45,29 @@ Samples music(double seconds, double gain, int key) {
   return placed(samples, 0, gain);
 }
 
+/// Single notes with rests between them, whose level rises and falls as that of syllables does.
+Samples solo(double seconds, double gain, unsigned seed) {
+  std::minstd_rand random(seed);
+  Samples samples;
+  while (std::ssize(samples) < samples_in(seconds)) {
+    const double hertz = 200 * std::exp2(static_cast<double>(random() % 20) / 12);
+    for (int t = 0; t < kSampleRate / 4; ++t) {
+      const double time = static_cast<double>(t) / kSampleRate;
+      double sample = 0;
+      for (int k = 1; k <= 5; ++k) sample += std::sin(2 * std::numbers::pi * hertz * k * time) / k;
+      samples.push_back(static_cast<float>(sample * std::exp(-8 * time) / 2));
+    }
+    samples.resize(samples.size() + random() % (kSampleRate / 2));
+  }
+  return placed(samples, 0, gain);
+}
+
+/// Through a line that dulls it, at a delay in seconds and a gain in decibels.
+Samples as_echo(const Samples& sound, double delay, double gain) {
+  return placed(sound, delay, gain - 4) + placed(sound, delay + 0.0002, gain - 8) +
+         placed(sound, delay + 0.003, gain - 14);
+}
+
 /// Echoes that take about a second to die away.
 Samples in_a_room(const Samples& sound) {
   Samples heard = placed(sound, 0, -6) + Samples(sound.size() + kSampleRate);
@@ -140,6 +163,83 @@ TEST_F(AudioChannels, CrosstalkAndEchoAreSilenced) {
     EXPECT_GT(correlation(heard.of(kLeft), hello_, 0, 10.3), 0.999);
     EXPECT_GT(correlation(heard.of(kRight), right, 11, 17), 0.999);
   }
+}
+
+TEST_F(AudioChannels, ACallWithoutALeakKeepsItsSamples) {
+  const Samples right = placed(caller_, 7) + noise(13, -60, 2);
+  const Samples left = hello_ + noise(13, -60, 1);
+  const Blocks heard = hear_memory(file_of({left, right}));
+  const auto second_of = [](const Samples& samples, int second) {
+    return Samples(&samples.at(samples_in(second)), &samples.at(samples_in(second + 1)));
+  };
+  for (const int second : {1, 4, 8})
+    EXPECT_TRUE(second_of(heard.of(kLeft), second) == second_of(left, second)) << second;
+  for (const int second : {8, 11})
+    EXPECT_TRUE(second_of(heard.of(kRight), second) == second_of(right, second)) << second;
+}
+
+TEST_F(AudioChannels, APartyUnderTheEchoIsUncovered) {
+  for (const auto& [start, delay] : {std::pair(7.0, 0.0), {7, 0.31}, {2, 0.05}}) {
+    SCOPED_TRACE(fmt::format("from {} s, delay {} s", start, delay));
+    const Samples quiet = placed(caller_, start, -26);
+    const Samples right = quiet + as_echo(hello_, delay, -13) + noise(13, -80, 1);
+    ASSERT_LT(correlation(right, quiet, start, start + 3), 0.6);
+    const Blocks heard = hear_memory(file_of({hello_, right}));
+    EXPECT_GT(correlation(heard.of(kRight), quiet, start, start + 3), 0.98);
+    EXPECT_GT(correlation(heard.of(kRight), quiet, 0, 13), 0.98);
+    EXPECT_GT(correlation(heard.of(kLeft), hello_, 0, 13), 0.999);
+  }
+}
+
+TEST_F(AudioChannels, AnEchoThatMovesOrStopsIsStillSilenced) {
+  const Samples early(hello_.begin(), hello_.begin() + samples_in(6));
+  const Samples late = placed(Samples(hello_.begin() + samples_in(6), hello_.end()), 6);
+  const Samples right = placed(caller_, 11) + as_echo(early, 0.1, -15);
+  for (const Samples& rest : {as_echo(late, 0.12, -15), Samples()}) {
+    const Blocks heard = hear_memory(file_of({hello_, right + rest}));
+    EXPECT_EQ(peak_of(heard.of(kRight), 0, 10.3), 0);
+    EXPECT_GT(correlation(heard.of(kRight), right, 11, 17), 0.999);
+  }
+}
+
+/// As Opus does when it is short of bits.
+TEST_F(AudioChannels, ALeakThatGrowsIsSilenced) {
+  Samples leak = hello_;
+  for (size_t t = 0; t < leak.size(); ++t) {
+    leak[t] *= static_cast<float>(std::pow(10, (-55.0 + 42.0 * t / leak.size()) / 20));
+  }
+  const Samples right = placed(caller_, 11.5);
+  const Blocks heard = hear_memory(file_of({hello_, right + leak}));
+  EXPECT_EQ(peak_of(heard.of(kRight), 0, 10.3), 0);
+  EXPECT_GT(correlation(heard.of(kRight), right, 11, 18), 0.999);
+}
+
+TEST_F(AudioChannels, ACallThatItsCodecMadeMonoIsOneMix) {
+  const Samples right = placed(caller_, 11);
+  const Blocks heard = hear_encoded({hello_, right}, "-b:a 10k -compression_level 0", "a.opus");
+  expect_one_mix(heard);
+  EXPECT_GT(correlation(heard.mix(), hello_ + right, 0, 17), 0.7);
+}
+
+TEST_F(AudioChannels, SpeechIsPartedFromMusicOnTheOtherSide) {
+  for (const Samples& other : {music(12, -20, 0), music(12, 0, 0), solo(12, -6, 1)}) {
+    const Blocks heard = hear_memory(file_of({other, hello_}));
+    EXPECT_THAT(heard.edges(), IsEmpty());
+    EXPECT_GT(correlation(heard.of(kRight), hello_, 0, 12), 0.999);
+  }
+}
+
+TEST_F(AudioChannels, SpeechBetweenTwoInstrumentsIsGivenOnce) {
+  const Samples speech = placed(hello_, 1, -12);
+  const std::map<std::string, Samples> on_the_right = {{"centred", speech},
+                                                       {"to the left", placed(speech, 0, -7)},
+                                                       {"late", placed(speech, 0.012, -3)},
+                                                       {"reverberant", in_a_room(speech)}};
+  for (const auto& [name, right] : on_the_right) {
+    SCOPED_TRACE(name);
+    expect_one_mix(hear_memory(file_of({speech + solo(12, -6, 1), right + solo(12, -6, 2)})));
+  }
+  expect_one_mix(hear_memory(file_of({solo(12, -6, 1), solo(12, -6, 2)})));
 }
 
 TEST_F(AudioChannels, ALatePartySplitsItOnceAndInAPause) {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "io/audio/shared_sound.h"
-#include "io/audio/voice_flags.h"
+#include "io/audio/split_check.h"
 
 namespace melisma::io {
 namespace {
@@ -57,37 +57,6 @@ bool may_be_call(const Backlog& backlog, int from) {
   const std::span right = std::span(backlog.levels(1)).subspan(from);
   return find_parties(left, right) || find_speech_beside_sound(left, right) ||
          may_hide_party(left, right);
-}
-
-/// Whether a split that gave these `lanes` would part a voice from the other side, and not give it
-/// twice. Instruments rise and fall as syllables do, so this takes Silero.
-bool parts_a_voice(const Lanes& lanes, const Sides& sides, const Parties& parties, bool are_two) {
-  constexpr double kSeldom = 0.1;
-  constexpr double kMostly = 0.6;
-  constexpr double kWholly = 0.9;
-  const auto covers = [](const Flags& cover, const Flags& hops, double share) {
-    return count_of(both(hops, cover)) >= share * count_of(hops);
-  };
-  const std::array voices = {find_voice(lanes[0], top_level(sides.levels[0])),
-                             find_voice(lanes[1], top_level(sides.levels[1]))};
-  for (int side = 0; side < 2; ++side) {
-    const int other = 1 - side;
-    const Party& party = parties[side];
-    if (!covers(voices[side], party.speaks, kMostly)) continue;
-    if (!sides.echo_delays[0] && !sides.echo_delays[1]) return true;
-    // Something is in both channels. That is a leak if each side is a voice and nothing else, or
-    // if all of this side is taken out of the other. Otherwise the voice must not show there.
-    if (are_two && covers(voices[side], party.speaks, kWholly) &&
-        covers(voices[other], parties[other].speaks, kWholly))
-      return true;
-    if (are_two &&
-        covers(sides.cancelled[other], widened(party.speaks, 0, party.echo_hops), kMostly))
-      return true;
-    if (!covers(voices[other], party.speaks, kSeldom) &&
-        !covers(find_copied(lanes, sides), voices[side], kSeldom))
-      return true;
-  }
-  return false;
 }
 
 int end_of_step(const Backlog& backlog) {

@@ -20,13 +20,13 @@ constexpr int kBins = 228;
 
 /// By frame and bin: the first channel's bin times the conjugate of the second's, or 0 where their
 /// levels are far apart.
-std::vector<Bin> find_alike_bins(const Lanes& lanes, int frames, float max_imbalance) {
-  const float max_ratio = std::pow(10.0f, max_imbalance / 10);
+std::vector<Bin> find_alike_bins(const Sides& sides, int frames) {
+  const float max_ratio = std::pow(10.0f, kMaxImbalance / 10);
   PairTransform transform(kFrame, PairTransform::Window::hann);
   std::vector<Bin> bins(static_cast<size_t>(frames) * kBins);
   for (int frame = 0; frame < frames; ++frame) {
     const int64_t start = frame * kFrame / 2 - kFrame / 4;
-    transform.forward({lanes[0], start}, {lanes[1], start});
+    transform.forward({sides.samples[0], start}, {sides.samples[1], start});
     for (int k = 0; k < kBins; ++k) {
       const Bin a = transform.first()[kLowestBin + k];
       const Bin b = transform.second()[kLowestBin + k];
@@ -40,15 +40,15 @@ std::vector<Bin> find_alike_bins(const Lanes& lanes, int frames, float max_imbal
 float size_of(Bin bin) { return std::sqrt(power_of(bin)) + 1e-30f; }
 
 /// Two sounds are at one level in many bins by chance, but only one sound keeps its phase there.
-Flags find_covered(const Lanes& lanes, float top, float max_imbalance) {
+Flags find_covered(const Sides& sides) {
   constexpr float kMinAgreement = 0.55f;
   constexpr int kMinBins = 30;
   constexpr float kRange = 35;
   /// In frames: the weight of the guess that the channels are in phase.
   constexpr float kInPhase = 10;
-  const int hops = static_cast<int>(lanes[0].size() / kHop);
+  const int hops = static_cast<int>(sides.levels[0].size());
   const int frames = hops / kFrameHops;
-  const std::vector bins = find_alike_bins(lanes, frames, max_imbalance);
+  const std::vector bins = find_alike_bins(sides, frames);
   Spectrum usual(kBins, kInPhase);
   for (size_t i = 0; i < bins.size(); ++i) usual[i % kBins] += bins[i] / size_of(bins[i]);
   for (Bin& phase : usual) phase /= size_of(phase);
@@ -70,12 +70,9 @@ Flags find_covered(const Lanes& lanes, float top, float max_imbalance) {
                 count >= kMinBins && agreement > kMinAgreement * count);
     std::fill_n(&levels[frame * kFrameHops], kFrameHops, decibels(power));
   }
+  const float top = std::max(top_level(sides.levels[0]), top_level(sides.levels[1]));
   return without_short_runs(both(agrees, find_lively(levels, 2 * kRise, top - kRange)),
                             kMinRunHops);
-}
-
-float top_of(const std::array<Levels, 2>& levels) {
-  return std::max(top_level(levels[0]), top_level(levels[1]));
 }
 
 }  // namespace
@@ -93,18 +90,13 @@ Flags find_plainly_shared(const Backlog& backlog) {
     alike[t] = imbalance < kMaxImbalance &&
                backlog.correlations()[t] > kMinCorrelation + kCorrelationPerDecibel * imbalance;
   }
-  const Flags lively = find_lively(left, kRise, top_of(backlog.levels()) - kRange);
+  const Flags lively =
+      find_lively(left, kRise, std::max(top_level(left), top_level(right)) - kRange);
   return without_short_runs(both(std::move(alike), lively), kMinRunHops);
 }
 
 Flags find_shared(const Backlog& backlog, const Sides& sides) {
-  return either(find_covered(sides.samples, top_of(sides.levels), kMaxImbalance),
-                find_plainly_shared(backlog));
-}
-
-Flags find_copied(const Lanes& lanes, const Sides& sides) {
-  constexpr float kFaintest = 30;
-  return find_covered(lanes, top_of(sides.levels), kFaintest);
+  return either(find_covered(sides), find_plainly_shared(backlog));
 }
 
 }  // namespace melisma::io

@@ -12,7 +12,4 @@ Flags find_plainly_shared(const Backlog& backlog);
 /// Also those in which it shows only between the partials of louder sounds at the sides.
 Flags find_shared(const Backlog& backlog, const Sides& sides);
 
-/// The hops in which `lanes`, made from the `sides`, have one sound, however faint it is in one.
-Flags find_copied(const Lanes& lanes, const Sides& sides);
-
 }  // namespace melisma::io
