@@ -9,7 +9,9 @@
 namespace melisma::io {
 namespace {
 
-constexpr int kStepHops = hops_in(5);
+constexpr int kMixedStepHops = hops_in(5);
+/// Longer, as each such step analyses the whole backlog.
+constexpr int kSplitStepHops = hops_in(10);
 /// Less shared sound than this is a tone or a chance, and changes nothing.
 constexpr int kMinSharedHops = hops_in(1);
 /// The channels must share nothing for this long to be split.
@@ -59,9 +61,8 @@ bool may_be_call(const Backlog& backlog, int from) {
          may_hide_party(left, right);
 }
 
-int end_of_step(const Backlog& backlog) {
-  return backlog.is_closed() ? std::min(backlog.first() + 2 * kStepHops, backlog.hops())
-                             : backlog.first() + kStepHops;
+int end_of_step(const Backlog& backlog, int hops) {
+  return std::min(backlog.first() + (backlog.is_closed() ? 2 * hops : hops), backlog.hops());
 }
 
 /// Where the shared sound ends, or 0 if there is next to none.
@@ -85,15 +86,17 @@ std::optional<int> find_parting(const Backlog& backlog, const Flags& shared) {
 
 void CallRouter::step(Backlog& backlog, std::deque<AudioBlock>& blocks) {
   if (!call_) {
-    const int change = find_call(backlog).value_or(end_of_step(backlog));
+    const int change = find_call(backlog).value_or(end_of_step(backlog, kMixedStepHops));
     if (change > backlog.first()) return backlog.give_mix(change, blocks);
   }
   step_split(backlog, blocks);
 }
 
 std::optional<int> CallRouter::find_call(const Backlog& backlog) {
-  if (backlog.given() < next_search_ || !may_be_call(backlog, 0)) return {};
-  const int end = end_of_step(backlog);
+  // The last moments are too little to judge alone, and were judged with what came before.
+  const bool is_tail = backlog.first() > 0 && backlog.hops() - backlog.first() < kMixedStepHops;
+  if (is_tail || backlog.given() < next_search_ || !may_be_call(backlog, 0)) return {};
+  const int end = end_of_step(backlog, kMixedStepHops);
   std::optional<int> apart = find_parting(backlog, find_plainly_shared(backlog));
   if (!apart || *apart >= end || (*apart > 0 && !may_be_call(backlog, *apart))) return {};
 
@@ -141,9 +144,10 @@ void CallRouter::step_split(Backlog& backlog, std::deque<AudioBlock>& blocks) {
     backlog.give(end, voices, blocks);
   };
 
+  const int step_end = end_of_step(backlog, kSplitStepHops);
   const int joined = first_of(shared, first);
   const int span = std::min(kMinApartHops, backlog.hops() - joined);
-  if (joined < end_of_step(backlog) + hops_in(2) &&
+  if (joined < step_end + hops_in(2) &&
       count_of(std::span(shared).subspan(joined, span)) >= 2 * kMinSharedHops) {
     const int change = find_pause(backlog, std::max(first, joined - hops_in(2)), joined);
     if (change > first) give_split(change);
@@ -156,7 +160,7 @@ void CallRouter::step_split(Backlog& backlog, std::deque<AudioBlock>& blocks) {
     if (const std::optional parties = find_parties(sides.levels[0], sides.levels[1]))
       call_->gate.learn(sides, *parties);
   }
-  give_split(end_of_step(backlog));
+  give_split(step_end);
 }
 
 }  // namespace melisma::io

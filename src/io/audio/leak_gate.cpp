@@ -20,7 +20,7 @@ constexpr float kSpill = -25;
 /// The least leakage that is assumed.
 constexpr float kMinGain = -50;
 /// While both speak the leakage is overrated, so its estimate may fall at once, but rises slowly.
-constexpr float kMaxGainRise = 2;
+constexpr float kMaxGainRise = 4;
 
 constexpr int kMinOwnBands = 2;
 constexpr int kMinOwnHops = 3;

@@ -110,15 +110,16 @@ bool rings_with(std::span<const float> speech, std::span<const float> other, flo
 /// speech. Nothing unless it mostly does.
 std::optional<Flags> find_undeterred(std::span<const float> speech, const Flags& syllables,
                                      std::span<const float> other) {
-  constexpr float kHarmless = 16;  // Decibels under a syllable.
+  constexpr float kHarmless = 20;  // Decibels under the top level of the speech.
   constexpr float kMaxFollowing = 0.4f;
   constexpr int kReach = hops_in(0.5);
   const int hops = static_cast<int>(speech.size());
+  const float harmless = top_level(speech) - kHarmless;
   Flags undeterred(hops);
   int disturbed = 0;
   int unfollowed = 0;
   for (int t = 0; t < hops; ++t) {
-    if (!syllables[t] || other[t] < speech[t] - kHarmless) continue;
+    if (!syllables[t] || other[t] < harmless) continue;
     ++disturbed;
     const auto dip = std::min_element(speech.begin() + std::max(t - kReach, 0),
                                       speech.begin() + std::min(t + kReach, hops)) -
