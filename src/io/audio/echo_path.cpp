@@ -40,10 +40,11 @@ void EchoPath::refine(std::span<const float> source, std::span<const float> resi
         cause_power += power_of(cause[k]);
         effect_power += power_of(effect[k]);
       }
-      // There the cause may be the other channel's echo.
+      // Where the effect is louder, in a band or a bin, the cause may be its echo.
       if (effect_power >= cause_power) continue;
       const float weight = kBandBins / (effect_power + floor * cause_power + 1e-30f);
       for (int k = band; k < band + kBandBins; ++k) {
+        if (power_of(effect[k]) >= power_of(cause[k])) continue;
         change[k] += weight * cross(effect[k], cause[k]);
         weights[k] += weight * power_of(cause[k]);
       }
