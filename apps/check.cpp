@@ -18,7 +18,7 @@ int check_command(Flags& flags) {
   if (!flags.parse()) return kSuccess;
   const check::CheckSummary summary =
       check::check_device(open_unchecked(device.name, device.options), options, std::cout);
-  if (summary.passed == 0 && summary.failed.empty() && summary.skipped.empty()) {
+  if (summary.passed == 0 && summary.failed.empty()) {
     fail(ErrorKind::invalid_argument, "--filter: no case's name holds '{}'", options.filter);
   }
   return summary.ok() ? kSuccess : kFailure;

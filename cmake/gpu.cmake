@@ -9,6 +9,8 @@ endif()
 option(MELISMA_OPENCL "Build the OpenCL back end if its headers are found" ${gpu_default})
 option(MELISMA_CUDA "Build the CUDA back end if the toolkit is found" ${gpu_default})
 
+include(cmake/kernel_lists.cmake)
+
 set(gpu_drivers)
 if(MELISMA_OPENCL)
   find_path(OpenCL_INCLUDE_DIR CL/cl.h)
@@ -29,22 +31,20 @@ if(NOT gpu_drivers)
 endif()
 
 set(backends ${PROJECT_SOURCE_DIR}/src/backends)
-set(generated ${PROJECT_BINARY_DIR}/gpu)
 file(GLOB dialect_files CONFIGURE_DEPENDS ${backends}/gpu/kernels/* ${backends}/*/*.kernel)
 
-add_custom_command(OUTPUT ${generated}/embedded_text.cpp
+add_custom_command(OUTPUT ${kernels_out}/embedded_text.cpp
   COMMAND ${CMAKE_COMMAND} -DBASE=${backends} "-DFILES=${dialect_files}"
-    -DOUTPUT=${generated}/embedded_text.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed_text.cmake
+    -DOUTPUT=${kernels_out}/embedded_text.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed_text.cmake
   DEPENDS ${dialect_files} ${PROJECT_SOURCE_DIR}/cmake/embed_text.cmake
   VERBATIM)
 
 foreach(folder IN ITEMS gpu ${gpu_drivers})
-  melisma_sources(sources ${backends}/${folder})
-  target_sources(melisma_ops PRIVATE ${sources})
+  melisma_add_unit(melisma_ops ${backends}/${folder})
   string(TOUPPER ${folder} FOLDER)
   set_property(SOURCE ${backends}/devices.cpp APPEND PROPERTY COMPILE_DEFINITIONS MELISMA_HAS_${FOLDER})
 endforeach()
-target_sources(melisma_ops PRIVATE ${generated}/embedded_text.cpp)
+target_sources(melisma_ops PRIVATE ${kernels_out}/embedded_text.cpp)
 target_link_libraries(melisma_ops PRIVATE ${CMAKE_DL_LIBS})
 
 if(opencl IN_LIST gpu_drivers)
@@ -58,20 +58,17 @@ if(cuda IN_LIST gpu_drivers)
   if(NOT MELISMA_TESTS)
     set(strict_flags)
   endif()
-  file(MAKE_DIRECTORY ${generated})
-  add_custom_command(OUTPUT ${generated}/cuda_kernels.c
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++17 -I${PROJECT_SOURCE_DIR}/src
+  add_custom_command(OUTPUT ${kernels_out}/cuda_kernels.c
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++17 -I${PROJECT_SOURCE_DIR}/src -I.
       "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]" --fmad=false
       -Xptxas=--warn-on-spills ${strict_flags}
       ${backends}/cuda/kernels.cu -o kernels.fatbin
     COMMAND ${CUDAToolkit_BIN_DIR}/bin2c --const --type longlong --name melisma_cuda_kernels
       kernels.fatbin > cuda_kernels.c
     DEPENDS ${dialect_files} ${backends}/cuda/kernels.cu ${backends}/cuda/constants.h
-    WORKING_DIRECTORY ${generated}
+    WORKING_DIRECTORY ${kernels_out}
     COMMENT "Compiling the CUDA kernels"
     VERBATIM)
-  target_sources(melisma_ops PRIVATE ${generated}/cuda_kernels.c)
-  melisma_sources(sources ${backends}/cuda)
-  list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE toolkit_headers)
-  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS ${toolkit_headers})
+  target_sources(melisma_ops PRIVATE ${kernels_out}/cuda_kernels.c)
+  target_include_directories(melisma_ops SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()

@@ -17,10 +17,10 @@ namespace melisma::ops {
 /// Stores each row's key and value at cache[sequences[r], positions[r]], then attends row r to
 /// positions 0..positions[r], reading position p from sequence ancestry[sequences[r], p]. Beams
 /// thus share their past without copying it.
-///   qkv       floating [rows, 3, heads, kHeadSize], contiguous: query, key, value
-///   cache     f32 or f16 [sequences, positions, 2, heads, kHeadSize], contiguous
+///   qkv       floating [rows, 3, heads, head size], contiguous: query, key, value
+///   cache     f32 or f16 [sequences, positions, 2, heads, head size], contiguous
 ///   ancestry  i32 [sequences, positions], contiguous
-///   out       floating [rows, heads, kHeadSize], contiguous
+///   out       floating [rows, heads, head size], contiguous
 void cached_attention(const Tensor& qkv, const Tensor& sequences, const Tensor& positions,
                       const Tensor& ancestry, const Tensor& cache, const Tensor& out);
 
@@ -32,23 +32,23 @@ struct AttentionMemory {
   int64_t heads = 0;
   int64_t max_keys = 0;
   Precision precision = Precision::f32;
+  int64_t head_size = 0;
   Tensor storage;  ///< The layout is the device's own.
 };
 
-/// Every slot starts empty; attending to an empty slot gives NaN.
+/// Every slot starts empty; attending to an empty slot gives NaN. head_size is one of kHeadSizes.
 AttentionMemory make_memory(const Device& device, int64_t slots, int64_t heads, int64_t max_keys,
-                            Precision precision);
-/// Replaces a slot. k and v are floating [keys, heads, kHeadSize] with contiguous rows; key_bias is
+                            Precision precision, int64_t head_size = 64);
+/// Replaces a slot. k and v are floating [keys, heads, head size] with contiguous rows; key_bias is
 /// contiguous f32 [keys], or no tensor.
 void store_memory(const Tensor& k, const Tensor& v, const Tensor& key_bias,
                   const AttentionMemory& memory, int64_t slot);
-/// Attends row r of q to slot slots[r]. q and out are floating [rows, heads, kHeadSize] with
+/// Attends row r of q to slot slots[r]. q and out are floating [rows, heads, head size] with
 /// contiguous rows. Adjacent rows with the same slot read it once.
 void memory_attention(const Tensor& q, const AttentionMemory& memory, const Tensor& slots,
                       const Tensor& out);
-/// One head's scores before the softmax, up to a constant for each row: q floating [rows,
-/// kHeadSize]
-/// -> out f32 [rows, n], for the slot's first n keys. Contiguous rows.
+/// One head's scores before the softmax, up to a constant for each row: q floating
+/// [rows, head size] -> out f32 [rows, n], for the slot's first n keys. Contiguous rows.
 void memory_scores(const Tensor& q, const AttentionMemory& memory, int64_t slot, int64_t head,
                    const Tensor& out);
 

@@ -8,6 +8,7 @@
 // got.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -142,7 +143,9 @@ void conv2d(const Tensor& x, const Tensor& weights, const Tensor& out,
 
 // ---- Attention ----
 
-/// Every attention operator takes heads of this size.
+/// The head sizes that every attention operator takes, on every device. A call's is the last extent
+/// of its queries.
+inline constexpr std::array<int64_t, 3> kHeadSizes = {32, 64, 128};
 inline constexpr int64_t kHeadSize = 64;
 
 struct AttentionOptions {
@@ -154,8 +157,9 @@ struct AttentionOptions {
   Precision precision = Precision::f32;  ///< The least that is wanted; a device may give more.
 };
 
-/// out = softmax(q k' / 8 + bias) v for each head, without storing the scores. q and out are
-/// [queries, heads, kHeadSize], k and v [keys, heads, kHeadSize]. Floating, contiguous rows.
+/// out = softmax(q k' / sqrt(head size) + bias) v for each head, without storing the scores. q and
+/// out are [queries, heads, head size], k and v [keys, heads, head size]. Floating, contiguous
+/// rows.
 void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& out,
                const AttentionOptions& options = {});
 

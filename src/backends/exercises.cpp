@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <limits>
 
 #include "core/backend.h"
 #include "melisma/decoding_ops.h"
@@ -9,10 +10,10 @@
 namespace melisma {
 namespace {
 
-using ops::kHeadSize;
 using ops::Precision;
 
 constexpr int64_t kHeads = 2;
+constexpr int64_t kHeadSize = 64;  // Which every fast path takes.
 constexpr int64_t kWidth = kHeads * kHeadSize;
 
 /// Both devices compute in f32, in different orders.
@@ -47,6 +48,8 @@ void rows(Operands& make) {
   const Tensor picked = make.output({3, 300});
   ops::embedding(x, ids, picked);
   ops::scatter_rows(picked, ids, make.result(make.input(x.shape())));
+  ops::lstm(make.input({2, 36}), make.input({36, 9}), make.result(make.input({2, 9})),
+            make.output({2, 9}));
 }
 
 void front_end(Operands& make) {
@@ -123,7 +126,7 @@ void decoder_attention(Operands& make) {
                         make.output(q.shape(), DType::f16));
 
   const ops::AttentionMemory memory =
-      ops::make_memory(make.device(), 2, kHeads, 300, Precision::f16);
+      ops::make_memory(make.device(), 2, kHeads, 300, Precision::f16, kHeadSize);
   for (const auto& [slot, keys] : {std::pair(0, 40), {1, 300}}) {
     const Tensor pairs = make.input({keys, 2, kHeads, kHeadSize}, DType::f16, -2, 2);
     ops::store_memory(pairs.select(1, 0), pairs.select(1, 1), make.input({keys}), memory, slot);
@@ -191,8 +194,52 @@ constexpr std::array kExercises = {
     Exercise{"a replayed step", replay, kF16, true},
 };
 
+Tensor moved_to(const Device& device, const Tensor& tensor) {
+  std::vector<std::byte> bytes(tensor.count() * size_of(tensor.dtype()));
+  tensor.download(bytes);
+  Tensor moved = Tensor::empty(device, tensor.shape(), tensor.dtype());
+  moved.upload(bytes);
+  return moved;
+}
+
 }  // namespace
 
 std::span<const Exercise> exercises() { return kExercises; }
+
+Tensor Operands::upload(const Shape& shape, DType dtype, std::span<const float> values) const {
+  const Tensor converted = Tensor::empty(cpu_, shape, dtype);
+  ops::copy(Tensor::from(cpu_, shape, values), converted);
+  return moved_to(device_, converted);
+}
+
+Tensor Operands::input(const Shape& shape, DType dtype, float low, float high) {
+  std::uniform_real_distribution<float> spread(low, high);
+  std::vector<float> values(shape.count());
+  for (float& value : values) value = spread(random_);
+  return upload(shape, dtype, values);
+}
+
+Tensor Operands::indices(const std::vector<int32_t>& values) const {
+  return Tensor::from(device_, {std::ssize(values)}, values);
+}
+
+Tensor Operands::output(const Shape& shape, DType dtype) {
+  const std::vector<float> nans(shape.count(), std::numeric_limits<float>::quiet_NaN());
+  return result(upload(shape, dtype, nans));
+}
+
+std::vector<std::vector<float>> Operands::read_results() const {
+  std::vector<std::vector<float>> all;
+  for (const Tensor& result : results_) {
+    if (result.dtype() == DType::i32) {
+      std::vector<int32_t> integers(result.count());
+      result.download(std::as_writable_bytes(std::span(integers)));
+      all.emplace_back(integers.begin(), integers.end());
+    } else {
+      all.push_back(moved_to(cpu_, result).to_floats());
+    }
+  }
+  return all;
+}
 
 }  // namespace melisma

@@ -29,8 +29,7 @@ double probe_rate(const Device& device, Probe kind, const Tensor& memory = {}) {
 
 double peak_operations(const Device& device, Probe kind, ops::Precision precision) {
   const double probed = 2 * probe_rate(device, kind);
-  if (probed > 0) return probed;
-  return unless_lacking([&] { return linear_rate(device, precision); }).value_or(0);
+  return probed > 0 ? probed : linear_rate(device, precision);
 }
 
 }  // namespace

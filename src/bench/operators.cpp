@@ -31,8 +31,7 @@ class Floors {
     }
     const Floor moving = {cost.bytes / bandwidth, cost.is_reading ? "read" : "copy"};
     const double peak = cost.is_int8 ? ceilings_.int8_operations : ceilings_.f32_operations;
-    const Floor computing = {peak > 0 ? 2.0 * cost.multiply_adds / peak : 0,
-                             cost.is_int8 ? "int8" : "f32"};
+    const Floor computing = {2.0 * cost.multiply_adds / peak, cost.is_int8 ? "int8" : "f32"};
     return computing.seconds > moving.seconds ? computing : moving;
   }
 
@@ -55,19 +54,13 @@ void bench_operators(const Device& device, std::ostream& report, std::string_vie
                         "floor, us", "bound", "floor/time");
   Floors floors(device, ceilings);
   for (const Workload& workload : chosen) {
-    Cost cost;
-    const std::optional<double> seconds = unless_lacking([&] {
+    const auto [seconds, cost] = [&] {  // Its tensors go before the floor is measured.
       const Prepared prepared = workload.prepare(device);
-      cost = prepared.cost;
-      return best_seconds(device, prepared.issue);
-    });
-    if (!seconds) {
-      report << fmt::format("{:64} skipped: the device has no kernel for it\n", workload.name);
-      continue;
-    }
+      return std::pair(best_seconds(device, prepared.issue), prepared.cost);
+    }();
     const Floor floor = floors.of(cost);
-    report << fmt::format("{:64} {:11.2f} {:11.2f} {:>6} {:9.0f}%\n", workload.name, *seconds * 1e6,
-                          floor.seconds * 1e6, floor.bound, 100 * floor.seconds / *seconds)
+    report << fmt::format("{:64} {:11.2f} {:11.2f} {:>6} {:9.0f}%\n", workload.name, seconds * 1e6,
+                          floor.seconds * 1e6, floor.bound, 100 * floor.seconds / seconds)
            << std::flush;
   }
 }

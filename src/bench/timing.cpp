@@ -29,15 +29,6 @@ double best_seconds(const Device& device, const std::function<void()>& issue, do
   return best / calls;
 }
 
-std::optional<double> unless_lacking(const std::function<double()>& measure) {
-  try {
-    return measure();
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).find("no kernel for") == std::string_view::npos) throw;
-    return std::nullopt;
-  }
-}
-
 Tensor random_tensor(const Device& device, const Shape& shape, DType dtype, float low, float high) {
   std::minstd_rand engine;
   std::uniform_real_distribution<float> distribution(low, high);

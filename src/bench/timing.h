@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "melisma/tensor.h"
 
@@ -11,9 +10,6 @@ namespace melisma::bench {
 /// taken over `duration` seconds. Calls are issued back to back until a sample lasts a millisecond.
 double best_seconds(const Device& device, const std::function<void()>& issue,
                     double duration = 0.15);
-
-/// What `measure` gives, or nothing if the device has no kernel for an operator that it calls.
-std::optional<double> unless_lacking(const std::function<double()>& measure);
 
 /// Values spread evenly over [low, high), the same on every call.
 Tensor random_tensor(const Device& device, const Shape& shape, DType dtype = DType::f32,

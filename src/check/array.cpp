@@ -26,10 +26,10 @@ std::vector<int64_t> offsets_of(const Shape& shape, const Shape& strides, const 
   return offsets;
 }
 
-Array transposed(const Array& array) {
+Array transpose(const Array& array) {
   Shape shape = array.shape;
   std::swap(shape[-2], shape[-1]);
-  return {shape, transposed(array.values, array.shape[-2], array.shape[-1])};
+  return {shape, transpose(array.values, array.shape[-2], array.shape[-1])};
 }
 
 int64_t mirrored(int64_t index, int64_t count) {

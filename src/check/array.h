@@ -54,7 +54,7 @@ std::vector<int64_t> offsets_of(const Shape& shape, const Shape& strides, const 
 
 /// The items of an array with its last two axes exchanged.
 template <class T>
-std::vector<T> transposed(const std::vector<T>& items, int64_t rows, int64_t columns) {
+std::vector<T> transpose(const std::vector<T>& items, int64_t rows, int64_t columns) {
   std::vector<T> result(items.size());
   for (int64_t start = 0; start < std::ssize(items); start += rows * columns) {
     for (int64_t r = 0; r < rows; ++r) {
@@ -66,7 +66,7 @@ std::vector<T> transposed(const std::vector<T>& items, int64_t rows, int64_t col
   return result;
 }
 
-Array transposed(const Array& array);
+Array transpose(const Array& array);
 
 /// Reflects an index into [0, count) without repeating the edge.
 int64_t mirrored(int64_t index, int64_t count);

@@ -4,10 +4,6 @@
 namespace melisma::check {
 namespace {
 
-using enum DType;
-using enum Layout;
-using ops::kHeadSize;
-
 enum class Scores {
   aimed,   ///< One key has a score near 8, and so a large share; the others are near 0.
   random,  ///< Of deviation 1.
@@ -25,6 +21,7 @@ struct AttentionCase {
   std::vector<int64_t> lengths = {};
   Formats formats = {};
   Layout values = padded;
+  int64_t head_size = kUsualHead;
 };
 
 /// As for keys that stand for many, keys that are masked, and plain ones.
@@ -62,11 +59,11 @@ Expected reference(const Array& q, const Array& k, const Array& v, Row bias,
 
 void check_attention(Trial& trial, const AttentionCase& attention, ops::Precision precision) {
   const Format& format = attention.formats.x;
-  const Shape key_shape = {attention.keys, attention.heads, kHeadSize};
+  const Shape key_shape = {attention.keys, attention.heads, attention.head_size};
   const Operand& k = trial.input(trial.random.bell(key_shape), format);
   const Operand& v =
       trial.input(trial.random.uniform(key_shape, -1, 1), {format.dtype, attention.values});
-  Array queries = trial.random.bell({attention.queries, attention.heads, kHeadSize});
+  Array queries = trial.random.bell({attention.queries, attention.heads, attention.head_size});
   if (attention.scores != Scores::random) {
     constexpr std::array kGains = {1.0, 0.0, 0.0, 12.0};
     aim_at_keys(queries, k, kGains.at(static_cast<size_t>(attention.scores)));
@@ -87,14 +84,15 @@ void check_attention(Trial& trial, const AttentionCase& attention, ops::Precisio
 void add_attention(Table& table, const AttentionCase& attention) {
   constexpr std::array kScores = {"aimed", "random", "flat", "peaked"};
   const std::string name = fmt::format(
-      "{} queries, {} keys, {} heads, {}{}{}{}, {}{}", attention.queries, attention.keys,
+      "{} queries, {} keys, {} heads, {}{}{}{}, {}{}{}", attention.queries, attention.keys,
       attention.heads, kScores.at(static_cast<size_t>(attention.scores)),
       attention.causal ? ", causal" : "", attention.biased ? ", biased" : "",
       attention.lengths.empty() ? "" : ", lengths " + to_string(Shape(attention.lengths)),
-      to_string(attention.formats), attention.values == padded ? "" : ", aligned");
+      to_string(attention.formats), attention.values == padded ? "" : ", aligned",
+      head_suffix(attention.head_size));
   for (const ops::Precision precision : kPrecisions) {
     table.add("attention", fmt::format("{} {}", name_of(precision), name),
-              attention.queries * attention.keys * attention.heads * kHeadSize,
+              attention.queries * attention.keys * attention.heads * attention.head_size,
               [=](Trial& trial) { check_attention(trial, attention, precision); });
   }
 }
@@ -106,9 +104,26 @@ void add_aligned(Table& table, AttentionCase attention) {
   add_attention(table, attention);
 }
 
+void add_head_size(Table& table, int64_t size) {
+  using enum Scores;
+  const std::vector<AttentionCase> cases = {
+      {1, 1},
+      {3, 67, 1, peaked},
+      {5, 19, 3, aimed, false, false, {}, {{bf16, padded}, {f16, padded}}},
+      {17, 17, 1, random, true, true, {5, 12}},
+      {70, 131, 2, aimed, true, true}};
+  for (AttentionCase attention : cases) {
+    attention.head_size = size;
+    add_attention(table, attention);
+  }
+  add_aligned(table, {.queries = 4, .keys = 35, .heads = 2, .head_size = size});
+  add_attention(table,
+                {.queries = 375, .keys = 375, .heads = 2, .scores = random, .head_size = size});
+}
+
 }  // namespace
 
-void add_attention_cases(Table& table) {
+void add_cases(Table& table, Of<calls::Attention>) {
   using enum Scores;
   for (const int64_t length : {1, 2, 7, 17, 31, 33, 63, 64, 65, 127, 129, 257}) {
     add_attention(table, {length, length});
@@ -138,6 +153,7 @@ void add_attention_cases(Table& table) {
   add_attention(table, {1, 1500, 6, random});
   add_attention(table, {330, 330, 6, random, false, true, {129, 201}});
   add_attention(table, {1500, 1500});
+  for (const int64_t size : other_head_sizes()) add_head_size(table, size);
 }
 
 }  // namespace melisma::check

@@ -8,14 +8,12 @@
 namespace melisma::check {
 namespace {
 
-constexpr double kScale = 1.0 / 8;
-
 double square(double x) { return x * x; }
 
 }  // namespace
 
 Array head_of(const Array& x, int64_t head, int64_t begin, int64_t end) {
-  Array rows({end - begin, ops::kHeadSize}, 0);
+  Array rows({end - begin, x.width()}, 0);
   for (int64_t r = begin; r < end; ++r) {
     std::ranges::copy(x.row(r * x.shape[1] + head), rows.row(r - begin).begin());
   }
@@ -34,7 +32,7 @@ void aim_at_keys(Array& q, const Array& k, double gain) {
 
 HeadReference::HeadReference(Array k, const Array& v, Row bias, ops::Precision precision)
     : k_(std::move(k)),
-      value_columns_(transposed(v)),
+      value_columns_(transpose(v)),
       bias_(bias.begin(), bias.end()),
       precision_(precision),
       value_step_(rounding_step(v.values, precision)),
@@ -49,14 +47,14 @@ HeadReference::HeadReference(Array k, const Array& v, Row bias, ops::Precision p
 std::vector<HeadReference::Score> HeadReference::score(Row query, int64_t keys) const {
   const double query_square = dot(query, query);
   const double query_step = rounding_step(query, precision_);
-  const double roundoff = sum_roundoff(ops::kHeadSize);
+  const double scale = 1 / std::sqrt(k_.width());
+  const double roundoff = sum_roundoff(k_.width());
   std::vector<Score> scores(keys);
   for (int64_t key = 0; key < keys; ++key) {
     const double norms = std::sqrt(query_square * key_squares_[key]);
     const double spread = square(query_step) * key_squares_[key] + square(key_step_) * query_square;
-    scores[key] = {dot(query, k_.row(key)) * kScale + bias_[key],
-                   roundoff * (norms * kScale + std::abs(bias_[key])),
-                   spread / 12 * square(kScale)};
+    scores[key] = {dot(query, k_.row(key)) * scale + bias_[key],
+                   roundoff * (norms * scale + std::abs(bias_[key])), spread / 12 * square(scale)};
   }
   return scores;
 }
@@ -90,7 +88,7 @@ void HeadReference::attend(Row query, int64_t keys, Expected& out) const {
                 square(share * value_step_) / 12;
   }
   const double bound = roundoff * largest_value_ + kDeviations * std::sqrt(variance);
-  for (int64_t i = 0; i < ops::kHeadSize; ++i) {
+  for (int64_t i = 0; i < k_.width(); ++i) {
     out.push_back({dot(shares, value_columns_.row(i)), bound});
   }
 }

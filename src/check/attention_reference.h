@@ -6,7 +6,7 @@
 
 namespace melisma::check {
 
-/// Head `head` of rows [begin, end) of x [rows, heads, kHeadSize], as [end - begin, kHeadSize].
+/// Head `head` of rows [begin, end) of x [rows, heads, size], as [end - begin, size].
 Array head_of(const Array& x, int64_t head, int64_t begin, int64_t end);
 
 /// Sets each query to `gain` times some key of its head, going backwards from the last, so that
@@ -16,12 +16,12 @@ void aim_at_keys(Array& q, const Array& k, double gain);
 /// The keys, values and key biases of one head.
 class HeadReference {
  public:
-  /// k and v are [keys, kHeadSize]; `bias` may be empty.
+  /// k and v are [keys, size]; `bias` may be empty.
   HeadReference(Array k, const Array& v, Row bias, ops::Precision precision);
 
   /// A query's scores against the first `keys` keys.
   Expected scores(Row query, int64_t keys) const;
-  /// Appends the kHeadSize results of a query that sees the first `keys` keys.
+  /// Appends the results of a query that sees the first `keys` keys.
   void attend(Row query, int64_t keys, Expected& out) const;
 
  private:

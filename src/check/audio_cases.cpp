@@ -8,9 +8,6 @@
 namespace melisma::check {
 namespace {
 
-using enum DType;
-using enum Layout;
-
 constexpr double kTurn = 2 * std::numbers::pi;
 
 struct SpectrogramCase {
@@ -76,7 +73,7 @@ void check_spectrogram(Trial& trial, const SpectrogramCase& spectrogram) {
   Expected expected = spectra(frames, window, nfft, options.power);
   Shape shape = {nfft / 2 + 1, frames.rows()};
   if (options.layout == ops::SpectrogramLayout::time_frequency) {
-    expected = check::transposed(expected, shape[0], shape[1]);
+    expected = transpose(expected, shape[0], shape[1]);
     shape = {shape[1], shape[0]};
   }
   require(ops::spectrogram_shape(x.shape.count(), options) == shape, "a wrong spectrogram_shape");
@@ -99,27 +96,6 @@ void add_spectrogram(Table& table, const SpectrogramCase& spectrogram) {
                         o.layout == ops::SpectrogramLayout::frequency_time ? "ft" : "tf"),
             frame_count(spectrogram.x.count(), o) * length * length,
             [=](Trial& trial) { check_spectrogram(trial, spectrogram); });
-}
-
-void add_spectrograms(Table& table) {
-  constexpr auto kTimeFirst = ops::SpectrogramLayout::time_frequency;
-  for (const int length : {1, 2, 3, 8, 14, 15, 22, 31, 32, 60, 97, 256, 400, 1024}) {
-    add_spectrogram(table, {{length * 5 + 3}, {length, length / 2 + 1}, length % 2 == 1});
-  }
-  // Down to signals so short that the mirror is reflected in turn.
-  for (const int64_t samples : {1, 2, 5, 10, 11, 20, 21, 63, 64, 239}) {
-    add_spectrogram(table, {{samples}, {20, 7}});
-  }
-  for (const int power : {1, 2}) {
-    for (const auto layout : {ops::SpectrogramLayout::frequency_time, kTimeFirst}) {
-      add_spectrogram(table, {{100}, {20, 9, 32, {}, power, true, true, layout}, true, strided});
-      add_spectrogram(table, {{1, 100}, {21, 30, 25, {}, power, true, false, layout}});
-      add_spectrogram(table, {{100, 1}, {16, 7, 0, {}, power, false, true, layout}, true, padded});
-    }
-  }
-  add_spectrogram(table, {{16}, {.window_length = 16, .center_windows = false}});
-  add_spectrogram(table, {{3000}, {}});
-  add_spectrogram(table, {{160'000}, {400, 160, 0, {}, 2, true, true, kTimeFirst}, true});
 }
 
 /// The dense bank, [nfilter, bins].
@@ -155,8 +131,7 @@ Array mel_weights(int64_t bins, const ops::MelOptions& options) {
 Expected mel_bands(const Array& x, const Array& weights, int64_t inner) {
   const int64_t bins = weights.width();
   if (x.values.empty()) return {};
-  const Array frames =
-      check::transposed(Array({x.shape.count() / bins / inner, bins, inner}, x.values));
+  const Array frames = transpose(Array({x.shape.count() / bins / inner, bins, inner}, x.values));
   Expected expected;
   for (int64_t t = 0; t < frames.rows(); ++t) {
     for (int64_t m = 0; m < weights.rows(); ++m) {
@@ -165,7 +140,7 @@ Expected mel_bands(const Array& x, const Array& weights, int64_t inner) {
       expected.push_back({band, band * sum_roundoff(bins) + 1e-12});
     }
   }
-  return check::transposed(expected, inner, weights.rows());
+  return transpose(expected, inner, weights.rows());
 }
 
 struct MelCase {
@@ -209,30 +184,6 @@ void add_mel(Table& table, const MelCase& mel) {
             work, [=](Trial& trial) { check_mel(trial, mel); });
 }
 
-void add_mels(Table& table) {
-  for (const auto formula : {ops::MelFormula::slaney, ops::MelFormula::htk}) {
-    for (const bool normalize : {true, false}) {
-      add_mel(table, {{{100, 9}}, {12, 16000, 0, 0, normalize, formula}});
-      add_mel(table, {{{17, 17}}, {128, 44100, 1000, 0, normalize, formula}});  // Empty bands.
-      add_mel(table, {{{3, 513}}, {4, 48000, 4000, 7000, normalize, formula, 1}});
-    }
-  }
-  const auto along = [](int axis) { return ops::MelOptions{.nfilter = 10, .axis = axis}; };
-  for (const Shape& shape : {Shape{33}, {2, 1}, {33, 0}, {33, 1}, {33, 31}, {2, 33, 8}}) {
-    add_mel(table, {{shape}, {.nfilter = 10}});
-  }
-  for (const Layout layout : {contiguous, padded, strided, transposed}) {
-    add_mel(table, {{{33, 3, 5}}, along(0), layout});
-    add_mel(table, {{{2, 3, 33, 2, 3}}, along(2), layout});
-    add_mel(table, {{{3, 17, 33}}, along(-1), layout});
-    add_mel(table, {{{33, 7}, {33, 0}, {33, 40}, {33, 1}}, along(0), layout});
-    add_mel(table, {{{19, 33}, {1, 33}, {0, 33}, {8, 33}}, along(1), layout});
-  }
-  add_mel(table, {std::vector<Shape>(70, {9, 3}), {.nfilter = 1}});
-  add_mel(table, {{{201, 3000}}, {80, 16000}});
-  add_mel(table, {{{1100, 201}, {37, 201}}, {.nfilter = 128, .sample_rate = 16000, .axis = 1}});
-}
-
 struct DecibelCase {
   Shape shape;
   ops::DecibelOptions options = {};
@@ -267,7 +218,54 @@ void check_decibels(Trial& trial, const DecibelCase& decibels) {
   trial.run([&] { ops::to_decibels(x.tensor, out.tensor, options); });
 }
 
-void add_decibels(Table& table) {
+}  // namespace
+
+void add_cases(Table& table, Of<calls::Spectrogram>) {
+  constexpr auto kTimeFirst = ops::SpectrogramLayout::time_frequency;
+  for (const int length : {1, 2, 3, 8, 14, 15, 22, 31, 32, 60, 97, 256, 400, 1024}) {
+    add_spectrogram(table, {{length * 5 + 3}, {length, length / 2 + 1}, length % 2 == 1});
+  }
+  // Down to signals so short that the mirror is reflected in turn.
+  for (const int64_t samples : {1, 2, 5, 10, 11, 20, 21, 63, 64, 239}) {
+    add_spectrogram(table, {{samples}, {20, 7}});
+  }
+  for (const int power : {1, 2}) {
+    for (const auto layout : {ops::SpectrogramLayout::frequency_time, kTimeFirst}) {
+      add_spectrogram(table, {{100}, {20, 9, 32, {}, power, true, true, layout}, true, strided});
+      add_spectrogram(table, {{1, 100}, {21, 30, 25, {}, power, true, false, layout}});
+      add_spectrogram(table, {{100, 1}, {16, 7, 0, {}, power, false, true, layout}, true, padded});
+    }
+  }
+  add_spectrogram(table, {{16}, {.window_length = 16, .center_windows = false}});
+  add_spectrogram(table, {{3000}, {}});
+  add_spectrogram(table, {{160'000}, {400, 160, 0, {}, 2, true, true, kTimeFirst}, true});
+}
+
+void add_cases(Table& table, Of<calls::MelFilterBank>) {
+  for (const auto formula : {ops::MelFormula::slaney, ops::MelFormula::htk}) {
+    for (const bool normalize : {true, false}) {
+      add_mel(table, {{{100, 9}}, {12, 16000, 0, 0, normalize, formula}});
+      add_mel(table, {{{17, 17}}, {128, 44100, 1000, 0, normalize, formula}});  // Empty bands.
+      add_mel(table, {{{3, 513}}, {4, 48000, 4000, 7000, normalize, formula, 1}});
+    }
+  }
+  const auto along = [](int axis) { return ops::MelOptions{.nfilter = 10, .axis = axis}; };
+  for (const Shape& shape : {Shape{33}, {2, 1}, {33, 0}, {33, 1}, {33, 31}, {2, 33, 8}}) {
+    add_mel(table, {{shape}, {.nfilter = 10}});
+  }
+  for (const Layout layout : {contiguous, padded, strided, transposed}) {
+    add_mel(table, {{{33, 3, 5}}, along(0), layout});
+    add_mel(table, {{{2, 3, 33, 2, 3}}, along(2), layout});
+    add_mel(table, {{{3, 17, 33}}, along(-1), layout});
+    add_mel(table, {{{33, 7}, {33, 0}, {33, 40}, {33, 1}}, along(0), layout});
+    add_mel(table, {{{19, 33}, {1, 33}, {0, 33}, {8, 33}}, along(1), layout});
+  }
+  add_mel(table, {std::vector<Shape>(70, {9, 3}), {.nfilter = 1}});
+  add_mel(table, {{{201, 3000}}, {80, 16000}});
+  add_mel(table, {{{1100, 201}, {37, 201}}, {.nfilter = 128, .sample_rate = 16000, .axis = 1}});
+}
+
+void add_cases(Table& table, Of<calls::ToDecibels>) {
   const ops::DecibelOptions whisper = {1, 1, -10, 8};
   const std::vector<DecibelCase> cases = {
       {{0}},
@@ -292,14 +290,6 @@ void add_decibels(Table& table) {
                           to_string(decibels.formats)),
               decibels.shape.count() * 20, [=](Trial& trial) { check_decibels(trial, decibels); });
   }
-}
-
-}  // namespace
-
-void add_audio_cases(Table& table) {
-  add_spectrograms(table);
-  add_mels(table);
-  add_decibels(table);
 }
 
 }  // namespace melisma::check

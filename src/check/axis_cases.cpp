@@ -7,9 +7,6 @@
 namespace melisma::check {
 namespace {
 
-using enum DType;
-using enum Layout;
-
 /// Inputs are drawn around `mean`.
 struct RowCase {
   Shape shape;
@@ -76,8 +73,7 @@ void check_standardize(Trial& trial, const RowCase& rows) {
   }
   const Operand& x = trial.input(std::move(values), rows.formats.x);
   const Operand& out = rows.formats.output_for(trial, x);
-  trial.expect(
-      out, check::transposed(standardized_rows(check::transposed(x), 0), x.shape[-1], x.shape[-2]));
+  trial.expect(out, transpose(standardized_rows(transpose(x), 0), x.shape[-1], x.shape[-2]));
   trial.run([&] { ops::standardize_columns(x.tensor, out.tensor); });
 }
 
@@ -161,7 +157,22 @@ Array binary_windows(int width) {
   return x;
 }
 
-void add_medians(Table& table) {
+}  // namespace
+
+void add_cases(Table& table, Of<calls::LayerNorm>) {
+  add_normalisers(table, "layer_norm", check_layer_norm);
+}
+
+void add_cases(Table& table, Of<calls::StandardizeColumns>) {
+  add_normalisers(table, "standardize_columns", check_standardize);
+}
+
+void add_cases(Table& table, Of<calls::Softmax>) {
+  add_normalisers(table, "softmax", check_softmax);
+  add_rows(table, "softmax", check_softmax, {.shape = {2, 51865}, .spread = 15});
+}
+
+void add_cases(Table& table, Of<calls::MedianFilter>) {
   table.add("median_filter", "1 to 10 at width 7", 100, [](Trial& trial) {
     const Operand& x = trial.input({{10}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10}});
     const Operand& out = trial.output({10});
@@ -193,16 +204,6 @@ void add_medians(Table& table) {
   add_median(table, {2, 2052}, 7);
   add_median(table, {0, 9}, 7);
   add_median(table, {6, 100, 1500}, 7);
-}
-
-}  // namespace
-
-void add_axis_cases(Table& table) {
-  add_normalisers(table, "layer_norm", check_layer_norm);
-  add_normalisers(table, "standardize_columns", check_standardize);
-  add_normalisers(table, "softmax", check_softmax);
-  add_rows(table, "softmax", check_softmax, {.shape = {2, 51865}, .spread = 15});
-  add_medians(table);
 }
 
 }  // namespace melisma::check

@@ -1,4 +1,4 @@
-// The table of cases, and the families of operators that fill it.
+// The table of cases, and what the files that fill it share.
 #pragma once
 
 #include <fmt/format.h>
@@ -9,7 +9,7 @@
 
 #include "check/check.h"
 #include "check/trial.h"
-#include "melisma/decoding_ops.h"
+#include "core/calls.h"
 
 namespace melisma::check {
 
@@ -34,18 +34,17 @@ class Table {
   std::vector<Case> cases_;
 };
 
-void add_elementwise_cases(Table& table);
-void add_axis_cases(Table& table);
-void add_index_cases(Table& table);
-void add_matmul_cases(Table& table);
-void add_linear_cases(Table& table);
-void add_convolution_cases(Table& table);
-void add_audio_cases(Table& table);
-void add_attention_cases(Table& table);
-void add_decoder_attention_cases(Table& table);
-void add_lstm_cases(Table& table);
-void add_logit_cases(Table& table);
-void add_search_cases(Table& table);
+/// add_cases(table, Of<Call>()) adds the cases of one call.
+template <class Call>
+struct Of {};
+
+#define MELISMA_DECLARE_CASES(Name) void add_cases(Table& table, Of<calls::Name>);
+MELISMA_CALLS(MELISMA_DECLARE_CASES)
+#undef MELISMA_DECLARE_CASES
+
+using enum DType;
+using enum Layout;
+using ops::Precision;
 
 inline constexpr std::array kFloatingTypes = {DType::f32, DType::f16, DType::bf16};
 inline constexpr std::array kPrecisions = {ops::Precision::f32, ops::Precision::f16,
@@ -65,6 +64,12 @@ struct Formats {
 
 /// Every pair of floating types, each type in place, and some with gaps, all with contiguous rows.
 std::vector<Formats> row_formats();
+
+/// The head size of a case that names none. The others get fewer cases.
+inline constexpr int64_t kUsualHead = 64;
+std::vector<int64_t> other_head_sizes();
+/// For the end of a case's name.
+std::string head_suffix(int64_t size);
 
 std::string to_string(const Formats& formats);
 std::string_view name_of(ops::Precision precision);

@@ -27,8 +27,6 @@ struct CheckSummary {
   int passed = 0;
   /// The names of cases.
   std::vector<std::string> failed;
-  /// Those that need a kernel which the device lacks. On the CPU that is a failure instead.
-  std::vector<std::string> skipped;
 
   bool ok() const { return failed.empty() && passed > 0; }
 };

@@ -1,12 +1,10 @@
 // im2col, conv1d with plain and with packed weights, and conv2d.
 #include "check/cases.h"
-#include "check/epilogue_case.h"
+#include "check/epilogue.h"
 
 namespace melisma::check {
 namespace {
 
-using enum DType;
-using enum Layout;
 using ops::ConvAxis;
 
 /// x is [batch, channels, length] or [batch, channels, height, width], and the weights likewise.
@@ -90,8 +88,8 @@ void check_conv(Trial& trial, const ConvCase& conv) {
   if (conv.is_2d()) shape.push_back(conv.out_height());
   shape.push_back(conv.out_width());
   const Operand& out = trial.output(shape, conv.formats.out);
-  trial.expect(out, check::transposed(convolved(x, weights, conv),
-                                      conv.out_height() * conv.out_width(), conv.weights[0]));
+  trial.expect(out, transpose(convolved(x, weights, conv), conv.out_height() * conv.out_width(),
+                              conv.weights[0]));
   trial.run([&] {
     conv.is_2d() ? ops::conv2d(x.tensor, weights.tensor, out.tensor, conv.vertical, conv.horizontal)
                  : ops::conv1d(x.tensor, weights.tensor, out.tensor, conv.horizontal);
@@ -112,13 +110,6 @@ void check_packed_conv(Trial& trial, const ConvCase& conv, ops::Precision precis
   });
 }
 
-void add_plain(Table& table, const ConvCase& conv) {
-  table.add("im2col", describe(conv), conv.cells() * 10,
-            [=](Trial& trial) { check_im2col(trial, conv); });
-  table.add(conv.is_2d() ? "conv2d" : "conv1d", describe(conv), conv.cells() * conv.weights[0],
-            [=](Trial& trial) { check_conv(trial, conv); });
-}
-
 void add_packed(Table& table, const ConvCase& conv, const EpilogueCase& epilogue = {}) {
   for (const ops::Precision precision : kPrecisions) {
     table.add("packed conv1d",
@@ -128,75 +119,87 @@ void add_packed(Table& table, const ConvCase& conv, const EpilogueCase& epilogue
   }
 }
 
-void add_one_dimension(Table& table) {
-  const std::vector<ConvCase> cases = {
-      {{0, 2, 5}, {3, 2, 3}},
-      {{1, 1, 1}, {1, 1, 1}},
-      {{1, 1, 1}, {2, 1, 3}, {1, 1}},
-      {{1, 3, 5}, {2, 3, 5}},
-      {{3, 5, 17}, {7, 5, 3}, {1, 1}},
-      {{2, 4, 33}, {17, 4, 3}, {2, 1}},
-      {{2, 3, 34}, {5, 3, 4}, {3, 2, 2}},
-      {{2, 3, 9}, {4, 3, 2}, {1, 6}},  // Some outputs see nothing but padding.
-      {{1, 2, 40}, {3, 2, 2}, {5, 0, 7}},
-      {{2, 33, 15}, {9, 33, 1}},
-      {{2, 1, 640}, {258, 1, 256}, {128}},
-      {{5, 129, 4}, {128, 129, 3}, {1, 1}},
-      {{3, 64, 257}, {33, 64, 3}, {2, 1}},
-      {{1, 700, 40}, {20, 700, 3}, {1, 2, 2}}};
-  for (const ConvCase& conv : cases) {
-    add_plain(table, conv);
-    add_packed(table, conv);
+std::vector<ConvCase> in_one_dimension() {
+  return {{{0, 2, 5}, {3, 2, 3}},
+          {{1, 1, 1}, {1, 1, 1}},
+          {{1, 1, 1}, {2, 1, 3}, {1, 1}},
+          {{1, 3, 5}, {2, 3, 5}},
+          {{3, 5, 17}, {7, 5, 3}, {1, 1}},
+          {{2, 4, 33}, {17, 4, 3}, {2, 1}},
+          {{2, 3, 34}, {5, 3, 4}, {3, 2, 2}},
+          {{2, 3, 9}, {4, 3, 2}, {1, 6}},  // Some outputs see nothing but padding.
+          {{1, 2, 40}, {3, 2, 2}, {5, 0, 7}},
+          {{2, 33, 15}, {9, 33, 1}},
+          {{2, 1, 640}, {258, 1, 256}, {128}},
+          {{5, 129, 4}, {128, 129, 3}, {1, 1}},
+          {{3, 64, 257}, {33, 64, 3}, {2, 1}},
+          {{1, 700, 40}, {20, 700, 3}, {1, 2, 2}}};
+}
+
+std::vector<ConvCase> in_two_dimensions() {
+  return {{{0, 1, 3, 3}, {2, 1, 3, 3}},
+          {{1, 1, 1, 1}, {1, 1, 1, 1}},
+          {{1, 2, 1, 1}, {3, 2, 3, 3}, {1, 1}, {1, 1}},
+          {{2, 3, 5, 7}, {7, 3, 3, 3}, {1, 1}, {1, 1}},
+          {{2, 2, 9, 17}, {3, 2, 2, 3}, {2, 1, 1}, {1, 0, 3}},
+          {{1, 3, 11, 10}, {5, 3, 4, 1}, {1, 3, 2}, {3, 2, 1}},
+          {{2, 3, 8, 12}, {4, 3, 4, 4}, {4}, {4}},
+          {{1, 17, 4, 9}, {13, 17, 1, 1}},
+          {{2, 3, 57, 63}, {17, 3, 7, 7}, {2, 3}, {2, 3}},
+          {{1, 130, 9, 33}, {14, 130, 3, 3}, {1, 1}, {1, 1}},
+          {{2, 64, 28, 28}, {64, 64, 3, 3}, {1, 1}, {1, 1}}};
+}
+
+void append_formats(ConvCase conv, std::vector<ConvCase>& cases) {
+  for (const DType x : kFloatingTypes) {
+    for (const DType other : kFloatingTypes) {
+      conv.formats = {{x}, {other}};
+      conv.weight_format = {other};
+      cases.push_back(conv);
+    }
   }
+  for (const Layout layout : {unaligned, padded, outer_swapped, strided, transposed}) {
+    conv.formats = {{f32, layout}, {f32, layout}};
+    conv.weight_format = {f32, layout};
+    cases.push_back(conv);
+  }
+}
+
+std::vector<ConvCase> unpacked_cases() {
+  std::vector<ConvCase> cases = in_one_dimension();
+  cases.push_back({{1, 80, 3000}, {384, 80, 3}, {1, 1}});
+  for (const ConvCase& conv : in_two_dimensions()) cases.push_back(conv);
+  append_formats({{2, 3, 19}, {5, 3, 3}, {1, 1}}, cases);
+  append_formats({{2, 2, 5, 6}, {3, 2, 3, 2}, {2, 1}, {1, 1}}, cases);
+  return cases;
+}
+
+}  // namespace
+
+void add_cases(Table& table, Of<calls::Im2col>) {
+  for (const ConvCase& conv : unpacked_cases()) {
+    table.add("im2col", describe(conv), conv.cells() * 10,
+              [=](Trial& trial) { check_im2col(trial, conv); });
+  }
+}
+
+void add_cases(Table& table, Of<calls::Conv>) {
+  for (const ConvCase& conv : unpacked_cases()) {
+    table.add(conv.is_2d() ? "conv2d" : "conv1d", describe(conv), conv.cells() * conv.weights[0],
+              [=](Trial& trial) { check_conv(trial, conv); });
+  }
+}
+
+void add_cases(Table& table, Of<calls::PackedConv>) {
+  for (const ConvCase& conv : in_one_dimension()) add_packed(table, conv);
   for (const EpilogueCase& epilogue : epilogue_cases()) {
     add_packed(table, {{2, 23, 13}, {19, 23, 3}, {2, 1}, {}, {{f32, transposed}}}, epilogue);
     add_packed(table, {{2, 6, 11}, {9, 6, 3}, {1, 1}, {}, {{f16, strided}, {f16, padded}}, {f16}},
                epilogue);
     add_packed(table, {{2, 8, 37}, {16, 8, 3}, {2, 1}, {}, {{f16, transposed}, {f16}}}, epilogue);
   }
-  const ConvCase first = {{1, 80, 3000}, {384, 80, 3}, {1, 1}};
   const ConvCase second = {{2, 384, 300}, {384, 384, 3}, {2, 1}, {}, {{f32, transposed}}};
-  add_plain(table, first);
   add_packed(table, second, {true, ops::Activation::gelu, EpilogueCase::Residual::separate});
-}
-
-void add_two_dimensions(Table& table) {
-  const std::vector<ConvCase> cases = {{{0, 1, 3, 3}, {2, 1, 3, 3}},
-                                       {{1, 1, 1, 1}, {1, 1, 1, 1}},
-                                       {{1, 2, 1, 1}, {3, 2, 3, 3}, {1, 1}, {1, 1}},
-                                       {{2, 3, 5, 7}, {7, 3, 3, 3}, {1, 1}, {1, 1}},
-                                       {{2, 2, 9, 17}, {3, 2, 2, 3}, {2, 1, 1}, {1, 0, 3}},
-                                       {{1, 3, 11, 10}, {5, 3, 4, 1}, {1, 3, 2}, {3, 2, 1}},
-                                       {{2, 3, 8, 12}, {4, 3, 4, 4}, {4}, {4}},
-                                       {{1, 17, 4, 9}, {13, 17, 1, 1}},
-                                       {{2, 3, 57, 63}, {17, 3, 7, 7}, {2, 3}, {2, 3}},
-                                       {{1, 130, 9, 33}, {14, 130, 3, 3}, {1, 1}, {1, 1}},
-                                       {{2, 64, 28, 28}, {64, 64, 3, 3}, {1, 1}, {1, 1}}};
-  for (const ConvCase& conv : cases) add_plain(table, conv);
-}
-
-void add_formats(Table& table, ConvCase conv) {
-  for (const DType x : kFloatingTypes) {
-    for (const DType other : kFloatingTypes) {
-      conv.formats = {{x}, {other}};
-      conv.weight_format = {other};
-      add_plain(table, conv);
-    }
-  }
-  for (const Layout layout : {unaligned, padded, outer_swapped, strided, transposed}) {
-    conv.formats = {{f32, layout}, {f32, layout}};
-    conv.weight_format = {f32, layout};
-    add_plain(table, conv);
-  }
-}
-
-}  // namespace
-
-void add_convolution_cases(Table& table) {
-  add_one_dimension(table);
-  add_two_dimensions(table);
-  add_formats(table, {{2, 3, 19}, {5, 3, 3}, {1, 1}});
-  add_formats(table, {{2, 2, 5, 6}, {3, 2, 3, 2}, {2, 1}, {1, 1}});
 }
 
 }  // namespace melisma::check

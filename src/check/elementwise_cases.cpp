@@ -1,14 +1,11 @@
 // copy, fill, tanh, gelu, add, add_n and its gradient.
 #include <cmath>
 
-#include "check/activations.h"
 #include "check/cases.h"
+#include "check/epilogue.h"
 
 namespace melisma::check {
 namespace {
-
-using enum DType;
-using enum Layout;
 
 struct Map {
   std::string_view name;
@@ -105,16 +102,6 @@ void add_fill(Table& table, const Shape& shape, const Format& format, float valu
               trial.expect(out, Expected(shape.count(), {value}));
               trial.run([&] { ops::fill(value, out.tensor); });
             });
-}
-
-void add_fills(Table& table) {
-  for (const Shape& shape : {Shape{}, {0}, {1}, {17}, {300, 1001}}) add_fill(table, shape, {}, 0);
-  for (const DType dtype : kFloatingTypes) {
-    for (const Layout layout : {unaligned, padded, strided, transposed}) {
-      add_fill(table, {2, 3, 19}, {dtype, layout}, -0.3F);
-    }
-    add_fill(table, {9}, {dtype}, -std::numeric_limits<float>::infinity());
-  }
 }
 
 struct Term {
@@ -267,7 +254,33 @@ void check_gradient(Trial& trial, const SumCase& sum) {
   trial.run([&] { ops::add_n_gradient(gradient.tensor, outs); });
 }
 
-void add_gradients(Table& table) {
+}  // namespace
+
+void add_cases(Table& table, Of<calls::Copy>) {
+  add_maps(table, kCopy);
+  add_conversions(table);
+}
+
+void add_cases(Table& table, Of<calls::Unary>) {
+  for (const Map& map : {kTanh, kGelu}) add_maps(table, map);
+}
+
+void add_cases(Table& table, Of<calls::Sum>) {
+  add_pairs(table);
+  add_layers(table);
+}
+
+void add_cases(Table& table, Of<calls::Fill>) {
+  for (const Shape& shape : {Shape{}, {0}, {1}, {17}, {300, 1001}}) add_fill(table, shape, {}, 0);
+  for (const DType dtype : kFloatingTypes) {
+    for (const Layout layout : {unaligned, padded, strided, transposed}) {
+      add_fill(table, {2, 3, 19}, {dtype, layout}, -0.3F);
+    }
+    add_fill(table, {9}, {dtype}, -std::numeric_limits<float>::infinity());
+  }
+}
+
+void add_cases(Table& table, Of<calls::SumRepeats>) {
   const Shape shape = {4, 6, 18};
   const std::vector<SumCase> sums = {
       {{{shape}, {shape, {f16}}, {shape, {bf16, strided}}}, {shape}},
@@ -279,17 +292,6 @@ void add_gradients(Table& table) {
     table.add("add_n_gradient", describe(sum), sum.out.shape.count() * 20,
               [=](Trial& trial) { check_gradient(trial, sum); });
   }
-}
-
-}  // namespace
-
-void add_elementwise_cases(Table& table) {
-  for (const Map& map : {kCopy, kTanh, kGelu}) add_maps(table, map);
-  add_conversions(table);
-  add_fills(table);
-  add_pairs(table);
-  add_layers(table);
-  add_gradients(table);
 }
 
 }  // namespace melisma::check

@@ -9,13 +9,15 @@
 namespace melisma::check {
 namespace {
 
-using enum DType;
-using enum Layout;
-
 struct IndexCase {
   Shape table;
   int64_t ids;
   Formats formats = {};  ///< Of the rows that are read, and of those that are written.
+
+  std::string name() const {
+    return fmt::format("{} ids of {}, {}", ids, to_string(table), to_string(formats));
+  }
+  int64_t work() const { return table.count() * 5; }
 };
 
 /// Distinct ids in random order, the last row's among them. With five or more, three are out of
@@ -71,25 +73,38 @@ void check_scatter(Trial& trial, const IndexCase& rows) {
   trial.run([&] { ops::scatter_rows(x.tensor, ids.tensor, table.tensor); });
 }
 
-}  // namespace
-
-void add_index_cases(Table& table) {
+std::vector<IndexCase> index_cases() {
   std::vector<IndexCase> cases = {{{4, 8}, 0},   {{1, 1}, 1},    {{17, 15}, 17},   {{33, 64}, 6},
                                   {{9, 129}, 7}, {{70, 200}, 4}, {{448, 384}, 225}};
   for (const Formats& formats : row_formats()) {
     if (!formats.in_place) cases.push_back({{11, 37}, 8, formats});
   }
-  for (const IndexCase& rows : cases) {
-    const std::string name =
-        fmt::format("{} ids of {}, {}", rows.ids, to_string(rows.table), to_string(rows.formats));
-    const int64_t work = rows.table.count() * 5;
-    table.add("embedding", name, work, [=](Trial& trial) { check_embedding(trial, rows, {}); });
-    table.add("scatter_rows", name, work, [=](Trial& trial) { check_scatter(trial, rows); });
+  return cases;
+}
+
+}  // namespace
+
+void add_cases(Table& table, Of<calls::Embedding>) {
+  for (const IndexCase& rows : index_cases()) {
+    table.add("embedding", rows.name(), rows.work(),
+              [=](Trial& trial) { check_embedding(trial, rows, {}); });
+  }
+}
+
+void add_cases(Table& table, Of<calls::PackedEmbedding>) {
+  for (const IndexCase& rows : index_cases()) {
     if (rows.formats.x.layout == padded) continue;
-    for (const ops::Precision precision : kPrecisions) {
-      table.add("packed embedding", fmt::format("{} {}", name_of(precision), name), work,
-                [=](Trial& trial) { check_embedding(trial, rows, precision); });
+    for (const Precision precision : kPrecisions) {
+      table.add("packed embedding", fmt::format("{} {}", name_of(precision), rows.name()),
+                rows.work(), [=](Trial& trial) { check_embedding(trial, rows, precision); });
     }
+  }
+}
+
+void add_cases(Table& table, Of<calls::ScatterRows>) {
+  for (const IndexCase& rows : index_cases()) {
+    table.add("scatter_rows", rows.name(), rows.work(),
+              [=](Trial& trial) { check_scatter(trial, rows); });
   }
 }
 

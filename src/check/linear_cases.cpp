@@ -3,15 +3,11 @@
 #include <cmath>
 
 #include "check/cases.h"
-#include "check/epilogue_case.h"
+#include "check/epilogue.h"
 #include "core/backend.h"
 
 namespace melisma::check {
 namespace {
-
-using enum DType;
-using enum Layout;
-using ops::Precision;
 
 struct LinearCase {
   Precision precision;
@@ -186,7 +182,6 @@ void add_precision(Table& table, Precision precision) {
   add_linear(table, {precision, 1500, 384, 384, block_end});
   add_linear(table, {precision, 5, 384, 1536, {true, ops::Activation::gelu}});
   add_linear(table, {precision, 2, 64, 51865});
-  for (const int64_t width : {64, 128, 200, 1536}) add_contrived(table, precision, width);
   add_special_rows(table, precision);
   add_aligned(table, precision);
   for (const LinearCase& linear : {LinearCase{precision, 10, 70, 19}, {precision, 120, 1100, 50}}) {
@@ -199,7 +194,14 @@ void add_precision(Table& table, Precision precision) {
 
 }  // namespace
 
-void add_linear_cases(Table& table) {
+/// Packed weights are seen only through their products.
+void add_cases(Table& table, Of<calls::Pack>) {
+  for (const Precision precision : kPrecisions) {
+    for (const int64_t width : {64, 128, 200, 1536}) add_contrived(table, precision, width);
+  }
+}
+
+void add_cases(Table& table, Of<calls::Linear>) {
   for (const Precision precision : kPrecisions) add_precision(table, precision);
 }
 

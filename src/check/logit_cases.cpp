@@ -9,8 +9,6 @@
 namespace melisma::check {
 namespace {
 
-using enum DType;
-
 constexpr Format kPadded = {f32, Layout::padded};
 
 struct Vocabulary {
@@ -92,22 +90,6 @@ void add_rules(Table& table, const Vocabulary& vocabulary, const ops::SearchRow&
             [=](Trial& trial) { check_rules(trial, vocabulary, settings, lead); });
 }
 
-void add_rule_cases(Table& table) {
-  const ops::SearchRow usual = {.timestamps = 1, .suppress_blank = 1, .max_initial_timestamp = 5};
-  for (const Vocabulary& vocabulary :
-       {Vocabulary{15, {1, 4, 6, 7}}, {64, {7, 29, 31, 32}}, {301, {31, 190, 200, 201}}}) {
-    for (const double lead : {-5.0, -0.01, 0.01, 1.0, 100.0})
-      add_rules(table, vocabulary, usual, lead);
-    add_rules(table, vocabulary, {}, 5);
-    add_rules(table, vocabulary, {.suppress_blank = 1, .max_initial_timestamp = 5}, 5);
-    for (const int32_t limit : {-1, 0, 1000, std::numeric_limits<int32_t>::max()}) {
-      add_rules(table, vocabulary, {.timestamps = 1, .max_initial_timestamp = limit}, -1);
-    }
-  }
-  add_rules(table, {4200, {220, 1900, 1999, 2000}}, usual, -0.01);
-  add_rules(table, {51865, {220, 50257, 50363, 50364}}, usual, 0.5);
-}
-
 Bounded logprob_of(Row logits, int64_t id) {
   const double total = log_sum_exp(logits);
   if (std::isnan(total) || total == kInfinity) return {kNan};
@@ -150,17 +132,6 @@ void check_top_k(Trial& trial, const Shape& shape, int64_t k) {
   trial.expect(ids, std::move(best));
   trial.expect(logprobs, std::move(expected));
   trial.run([&] { ops::top_k(logits.tensor, ids.tensor, logprobs.tensor); });
-}
-
-void add_top_k_cases(Table& table) {
-  const std::vector<std::pair<Shape, int64_t>> cases = {
-      {{0, 9}, 1},    {{1, 1}, 1},     {{7, 7}, 7},    {{7, 16}, 2},   {{7, 17}, 1},
-      {{7, 65}, 33},  {{7, 255}, 1},   {{7, 257}, 3},  {{9, 1025}, 6}, {{1, 2050}, 5},
-      {{7, 4100}, 3}, {{7, 51865}, 1}, {{5, 51866}, 6}};
-  for (const auto& [shape, k] : cases) {
-    table.add("top_k", fmt::format("{} of {}", k, to_string(shape)), shape.count() * (10 + k),
-              [shape = shape, k = k](Trial& trial) { check_top_k(trial, shape, k); });
-  }
 }
 
 struct SampleCase {
@@ -231,7 +202,36 @@ void check_sample(Trial& trial, const SampleCase& sample) {
             inspect);
 }
 
-void add_sample_cases(Table& table) {
+}  // namespace
+
+void add_cases(Table& table, Of<calls::LogitRules>) {
+  const ops::SearchRow usual = {.timestamps = 1, .suppress_blank = 1, .max_initial_timestamp = 5};
+  for (const Vocabulary& vocabulary :
+       {Vocabulary{15, {1, 4, 6, 7}}, {64, {7, 29, 31, 32}}, {301, {31, 190, 200, 201}}}) {
+    for (const double lead : {-5.0, -0.01, 0.01, 1.0, 100.0})
+      add_rules(table, vocabulary, usual, lead);
+    add_rules(table, vocabulary, {}, 5);
+    add_rules(table, vocabulary, {.suppress_blank = 1, .max_initial_timestamp = 5}, 5);
+    for (const int32_t limit : {-1, 0, 1000, std::numeric_limits<int32_t>::max()}) {
+      add_rules(table, vocabulary, {.timestamps = 1, .max_initial_timestamp = limit}, -1);
+    }
+  }
+  add_rules(table, {4200, {220, 1900, 1999, 2000}}, usual, -0.01);
+  add_rules(table, {51865, {220, 50257, 50363, 50364}}, usual, 0.5);
+}
+
+void add_cases(Table& table, Of<calls::TopK>) {
+  const std::vector<std::pair<Shape, int64_t>> cases = {
+      {{0, 9}, 1},    {{1, 1}, 1},     {{7, 7}, 7},    {{7, 16}, 2},   {{7, 17}, 1},
+      {{7, 65}, 33},  {{7, 255}, 1},   {{7, 257}, 3},  {{9, 1025}, 6}, {{1, 2050}, 5},
+      {{7, 4100}, 3}, {{7, 51865}, 1}, {{5, 51866}, 6}};
+  for (const auto& [shape, k] : cases) {
+    table.add("top_k", fmt::format("{} of {}", k, to_string(shape)), shape.count() * (10 + k),
+              [shape = shape, k = k](Trial& trial) { check_top_k(trial, shape, k); });
+  }
+}
+
+void add_cases(Table& table, Of<calls::Sample>) {
   const std::vector<SampleCase> cases = {{19, 12, 1, true},       {19, 3000, 1, true},
                                          {19, 3000, 0.2F, false}, {700, 300, 0.6F, false},
                                          {700, 300, 2, true},     {51865, 8, 0.4F, true}};
@@ -242,14 +242,6 @@ void add_sample_cases(Table& table) {
               sample.draws * sample.vocabulary * 150,
               [=](Trial& trial) { check_sample(trial, sample); });
   }
-}
-
-}  // namespace
-
-void add_logit_cases(Table& table) {
-  add_rule_cases(table);
-  add_top_k_cases(table);
-  add_sample_cases(table);
 }
 
 }  // namespace melisma::check

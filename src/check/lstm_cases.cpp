@@ -64,7 +64,7 @@ void add_lstm(Table& table, const LstmCase& lstm) {
 
 }  // namespace
 
-void add_lstm_cases(Table& table) {
+void add_cases(Table& table, Of<calls::Lstm>) {
   for (const int64_t hidden : {1, 3, 7, 8, 9, 15, 16, 17, 33, 257}) add_lstm(table, {3, hidden});
   for (const int64_t steps : {0, 1, 96}) add_lstm(table, {steps, 128});
   add_lstm(table, {4, 19, Layout::padded});

@@ -4,9 +4,6 @@
 namespace melisma::check {
 namespace {
 
-using enum DType;
-using enum Layout;
-
 struct MatmulCase {
   Shape a;
   Shape b;
@@ -39,7 +36,7 @@ void check_matmul(Trial& trial, const MatmulCase& matmul) {
   const Operand& out = trial.output(shape, matmul.out_format);
   Expected expected;
   for (int64_t index = 0; std::ssize(expected) < shape.count() && a.width() > 0; ++index) {
-    const Array columns = check::transposed(matrix_of(b, matmul.b.rank() == 2 ? 0 : index));
+    const Array columns = transpose(matrix_of(b, matmul.b.rank() == 2 ? 0 : index));
     for (const Bounded& sum : product(matrix_of(a, index), columns)) {
       expected.push_back({sum.value, matmul.out_format.dtype == i32 ? 0 : sum.bound});
     }
@@ -59,7 +56,7 @@ void add_matmul(Table& table, const MatmulCase& matmul) {
 
 }  // namespace
 
-void add_matmul_cases(Table& table) {
+void add_cases(Table& table, Of<calls::Matmul>) {
   const std::vector<std::array<Shape, 2>> shapes = {{{{0, 3}, {3, 2}}},
                                                     {{{2, 0}, {0, 3}}},
                                                     {{{2, 3}, {3, 0}}},
@@ -89,7 +86,7 @@ void add_matmul_cases(Table& table) {
       add_matmul(table, {a, b, {a_type}, {b_type}, {b_type}});
     }
   }
-  for (const Layout layout : {unaligned, padded, outer_swapped, strided, Layout::transposed}) {
+  for (const Layout layout : {unaligned, padded, outer_swapped, strided, transposed}) {
     add_matmul(table, {a, b, {f32, layout}, {}, {f32, layout}});
     add_matmul(table, {a, b, {f16}, {f16, layout}});
     add_matmul(table, {a, b, {i8, layout}, {i8, layout}, {i32, layout}});

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "check/activations.h"
-
 namespace melisma::check {
 namespace {
 
@@ -81,24 +79,6 @@ Expected product(const Array& x, const Array& weights, ops::Precision precision,
     }
   }
   return expected;
-}
-
-void apply_epilogue(Expected& products, Row bias, ops::Activation activation, Row residual) {
-  constexpr double kSteepestGelu = 1.13;
-  const auto add = [](Bounded& sum, double term) {
-    sum = {sum.value + term, sum.bound + 4 * kRoundoff * std::abs(term)};
-  };
-  for (size_t i = 0; i < products.size(); ++i) {
-    Bounded& y = products[i];
-    if (!bias.empty()) add(y, bias[i % bias.size()]);
-    if (activation == ops::Activation::relu && y.value < 0) {
-      y = {0, std::max(0.0, y.value + y.bound)};
-    } else if (activation == ops::Activation::gelu) {
-      const Bounded exact = gelu_reference(y.value);
-      y = {exact.value, exact.bound + kSteepestGelu * y.bound};
-    }
-    if (!residual.empty()) add(y, residual[i]);
-  }
 }
 
 }  // namespace melisma::check

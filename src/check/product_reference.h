@@ -26,7 +26,4 @@ Expected product(const Array& x, const Array& weights,
                  ops::Precision precision = ops::Precision::f32,
                  Errors errors = Errors::independent);
 
-/// Applies an epilogue to products whose rows have the length of `bias`. Either may be empty.
-void apply_epilogue(Expected& products, Row bias, ops::Activation activation, Row residual);
-
 }  // namespace melisma::check

@@ -183,7 +183,7 @@ void check_nan_report(Trial& trial, int32_t width) {
 
 }  // namespace
 
-void add_search_cases(Table& table) {
+void add_cases(Table& table, Of<calls::AdvanceSearch>) {
   const std::vector<SearchCase> cases = {{{1}, 6},
                                          {{1, 1, 1, 1, 1, 1, 1}, 15},
                                          {{2}, 12},

@@ -129,6 +129,11 @@ struct Conv {
   ops::ConvAxis horizontal;
 };
 
+/// What every attention operator multiplies q . k by.
+inline float score_scale(int64_t head_size) {
+  return static_cast<float>(1 / __builtin_sqrt(static_cast<double>(head_size)));
+}
+
 struct Attention {
   const Tensor& q;
   const Tensor& k;
@@ -238,11 +243,23 @@ struct AdvanceSearch {
   const Tensor& ancestry;
 };
 
-using Call =
-    std::variant<Copy, Fill, Sum, SumRepeats, Unary, LayerNorm, Softmax, StandardizeColumns,
-                 MedianFilter, Embedding, ScatterRows, Matmul, Pack, Linear, PackedEmbedding,
-                 PackedConv, Im2col, Conv, Attention, Spectrogram, MelFilterBank, ToDecibels,
-                 CachedAttention, MakeMemory, StoreMemory, MemoryAttention, MemoryScores,
-                 LogitRules, TopK, Sample, AdvanceSearch, Lstm>;
+/// Every call. The CPU's kernels, the GPUs' launches and the cases of src/check are all declared
+/// from this list, so a program does not link until a new call has all three.
+// clang-format off
+#define MELISMA_CALLS(X) \
+  X(Copy) X(Fill) X(Sum) X(SumRepeats) X(Unary) \
+  X(LayerNorm) X(Softmax) X(StandardizeColumns) X(MedianFilter) X(Embedding) X(ScatterRows) \
+  X(Matmul) X(Pack) X(Linear) X(PackedEmbedding) X(PackedConv) X(Im2col) X(Conv) \
+  X(Attention) X(Lstm) X(Spectrogram) X(MelFilterBank) X(ToDecibels) \
+  X(CachedAttention) X(MakeMemory) X(StoreMemory) X(MemoryAttention) X(MemoryScores) \
+  X(LogitRules) X(TopK) X(Sample) X(AdvanceSearch)
+// clang-format on
+
+template <class Ignored, class... Calls>
+using AfterFirst = std::variant<Calls...>;
+
+#define MELISMA_AFTER_COMMA(Name) , Name
+using Call = AfterFirst<void MELISMA_CALLS(MELISMA_AFTER_COMMA)>;
+#undef MELISMA_AFTER_COMMA
 
 }  // namespace melisma::calls

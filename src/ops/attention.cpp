@@ -1,14 +1,22 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 #include "melisma/decoding_ops.h"
 #include "ops/checker.h"
 
 namespace melisma::ops {
 namespace {
 
-constexpr int64_t kAny = Checker::kAny;
+void check_head_size(const Checker& check, int64_t size) {
+  if (std::ranges::find(kHeadSizes, size) != kHeadSizes.end()) return;
+  check.reject(fmt::format("the head size to be one of {}", fmt::join(kHeadSizes, ", ")),
+               std::to_string(size));
+}
 
-void check_keys(Checker& check, const Tensor& k, const Tensor& v, const Tensor& bias,
-                int64_t heads) {
-  check("k", k).floating().shape({kAny, heads, kHeadSize}).contiguous_rows();
+void check_keys(Checker& check, const Tensor& k, const Tensor& v, const Tensor& bias, int64_t heads,
+                int64_t head_size) {
+  check("k", k).floating().shape({kAny, heads, head_size}).contiguous_rows();
   check("v", v).floating().shape(k.shape()).contiguous_rows();
   if (bias) check("key_bias", bias).type(DType::f32).shape({k.extent(0)}).contiguous();
 }
@@ -24,8 +32,9 @@ void check_index(const Checker& check, std::string_view name, int64_t index, int
 void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& out,
                const AttentionOptions& options) {
   Checker check("attention");
-  check("q", q).floating().shape({kAny, kAny, kHeadSize}).contiguous_rows();
-  check_keys(check, k, v, options.key_bias, q.extent(1));
+  check("q", q).floating().shape({kAny, kAny, kAny}).contiguous_rows();
+  check_head_size(check, q.extent(2));
+  check_keys(check, k, v, options.key_bias, q.extent(1), q.extent(2));
   check("out", out)
       .floating()
       .shape(q.shape())
@@ -53,12 +62,14 @@ void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& 
 void cached_attention(const Tensor& qkv, const Tensor& sequences, const Tensor& positions,
                       const Tensor& ancestry, const Tensor& cache, const Tensor& out) {
   Checker check("cached_attention");
-  check("qkv", qkv).floating().shape({kAny, 3, kAny, kHeadSize}).contiguous();
+  check("qkv", qkv).floating().shape({kAny, 3, kAny, kAny}).contiguous();
   const int64_t rows = qkv.extent(0);
   const int64_t heads = qkv.extent(2);
+  const int64_t head_size = qkv.extent(3);
+  check_head_size(check, head_size);
   check("sequences", sequences).type(DType::i32).shape({rows});
   check("positions", positions).type(DType::i32).shape({rows});
-  check("cache", cache).shape({kAny, kAny, 2, heads, kHeadSize}).contiguous().apart_from(qkv);
+  check("cache", cache).shape({kAny, kAny, 2, heads, head_size}).contiguous().apart_from(qkv);
   if (cache.dtype() != DType::f32 && cache.dtype() != DType::f16)
     check("cache", cache).reject("f32 or f16");
   check("ancestry", ancestry)
@@ -67,7 +78,7 @@ void cached_attention(const Tensor& qkv, const Tensor& sequences, const Tensor& 
       .contiguous();
   check("out", out)
       .floating()
-      .shape({rows, heads, kHeadSize})
+      .shape({rows, heads, head_size})
       .contiguous()
       .apart_from(qkv)
       .apart_from(cache);
@@ -75,12 +86,13 @@ void cached_attention(const Tensor& qkv, const Tensor& sequences, const Tensor& 
 }
 
 AttentionMemory make_memory(const Device& device, int64_t slots, int64_t heads, int64_t max_keys,
-                            Precision precision) {
+                            Precision precision, int64_t head_size) {
   const Checker check("make_memory");
   check.that(slots > 0 && slots <= 65536, "1 to 65536 slots", slots);
   check.that(heads > 0 && heads <= 1024, "1 to 1024 heads", heads);
   check.that(max_keys > 0 && max_keys <= 1048576, "1 to 1048576 keys", max_keys);
-  AttentionMemory memory{slots, heads, max_keys, precision, {}};
+  check_head_size(check, head_size);
+  AttentionMemory memory{slots, heads, max_keys, precision, head_size, {}};
   device.backend().run(calls::MakeMemory{device, memory});
   return memory;
 }
@@ -89,7 +101,7 @@ void store_memory(const Tensor& k, const Tensor& v, const Tensor& key_bias,
                   const AttentionMemory& memory, int64_t slot) {
   Checker check("store_memory");
   check("memory", memory.storage);
-  check_keys(check, k, v, key_bias, memory.heads);
+  check_keys(check, k, v, key_bias, memory.heads, memory.head_size);
   check_index(check, "slot", slot, memory.slots);
   check.that(k.extent(0) > 0 && k.extent(0) <= memory.max_keys, "from 1 to max_keys keys",
              k.extent(0));
@@ -100,7 +112,7 @@ void memory_attention(const Tensor& q, const AttentionMemory& memory, const Tens
                       const Tensor& out) {
   Checker check("memory_attention");
   check("memory", memory.storage);
-  check("q", q).floating().shape({kAny, memory.heads, kHeadSize}).contiguous_rows();
+  check("q", q).floating().shape({kAny, memory.heads, memory.head_size}).contiguous_rows();
   check("slots", slots).type(DType::i32).shape({q.extent(0)});
   check("out", out).floating().shape(q.shape()).contiguous_rows().apart_from(q);
   check.run(out, calls::MemoryAttention{q, memory, slots, out});
@@ -110,7 +122,7 @@ void memory_scores(const Tensor& q, const AttentionMemory& memory, int64_t slot,
                    const Tensor& out) {
   Checker check("memory_scores");
   check("memory", memory.storage);
-  check("q", q).floating().shape({kAny, kHeadSize}).contiguous_rows();
+  check("q", q).floating().shape({kAny, memory.head_size}).contiguous_rows();
   check_index(check, "slot", slot, memory.slots);
   check_index(check, "head", head, memory.heads);
   check("out", out).type(DType::f32).shape({q.extent(0), kAny}).contiguous_rows().apart_from(q);

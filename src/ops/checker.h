@@ -9,12 +9,12 @@
 
 namespace melisma::ops {
 
+/// Matches any extent in a Shape given to Checker::Argument::shape.
+inline constexpr int64_t kAny = -1;
+
 /// Validates the arguments of one operator call, then dispatches it. It allocates only to complain.
 class Checker {
  public:
-  /// Matches any extent in a Shape given to `shape`.
-  static constexpr int64_t kAny = -1;
-
   /// One argument. Each method throws unless the tensor is as it says.
   class Argument {
    public:

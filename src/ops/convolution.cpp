@@ -4,8 +4,6 @@
 namespace melisma::ops {
 namespace {
 
-constexpr int64_t kAny = Checker::kAny;
-
 int64_t output_extent(const Checker& check, int64_t input, int64_t taps, const ConvAxis& axis) {
   check.that(axis.stride >= 1, "stride to be 1 or more", axis.stride);
   check.that(axis.padding >= 0, "padding to be 0 or more", axis.padding);

@@ -6,8 +6,6 @@
 namespace melisma::ops {
 namespace {
 
-constexpr int64_t kAny = Checker::kAny;
-
 void check_logits(Checker& check, const Tensor& logits) {
   check("logits", logits).type(DType::f32).shape({kAny, kAny}).contiguous_rows();
   check.that(logits.extent(1) <= INT32_MAX, "under 2^31 logits in a row", logits.extent(1));

@@ -121,6 +121,7 @@ TEST_F(FirstUse, RefusesADeviceOnWhichAnyKernelOfWhisperDoesNothing) {
                                skips<PackedEmbedding>,
                                skips<PackedConv>,
                                skips<Attention>,
+                               skips<Lstm>,
                                skips<Spectrogram>,
                                skips<MelFilterBank>,
                                skips<ToDecibels>,

@@ -5,9 +5,8 @@
 
 #include "emulator/ptx_twins.h"
 // The module needs those first.
-#include "backends/cuda/kernel_list.h"
 #include "backends/cuda/kernels.cu"
-#include "backends/gpu/kernel_list.h"
+#include "gpu/kernel_list.h"
 
 // The linker marks both ends of the section.
 extern "C" unsigned char __start_simt_shared[], __stop_simt_shared[];
@@ -23,7 +22,7 @@ template <class Params, class... Args>
 BoundKernel bind_arguments(void (*kernel)(Args...), void** arguments) {
   static_assert(
       std::is_same_v<Params, std::tuple_element_t<sizeof...(Args) - 1, std::tuple<Args...>>>,
-      "kernel_list.h must name the struct that the kernel takes");
+      "a kernel takes its struct last");
   const auto next = [&arguments] { return *arguments++; };
   const std::tuple<Args...> values{*static_cast<Args*>(next())...};  // Braces go left to right.
   BoundKernel bound = {[kernel, values] { std::apply(kernel, values); }};

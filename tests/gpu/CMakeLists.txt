@@ -46,7 +46,7 @@ if(cuda IN_LIST gpu_drivers AND Boost_FOUND)
   add_library(emulated_cuda SHARED ${sources})
   set_target_properties(emulated_cuda PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
-  target_include_directories(emulated_cuda PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(emulated_cuda PRIVATE .. ${PROJECT_SOURCE_DIR}/src ${kernels_out})
   target_include_directories(emulated_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_options(emulated_cuda PRIVATE
     -fno-strict-aliasing -Wno-unknown-pragmas -Wno-deprecated-enum-enum-conversion

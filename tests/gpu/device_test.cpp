@@ -17,6 +17,8 @@ using testing::ElementsAre;
 using testing::FloatNear;
 using testing::HasSubstr;
 
+constexpr int64_t kHeadSize = 64;
+
 std::string device_name() {
   const char* name = std::getenv("MELISMA_TEST_DEVICE");
   return name != nullptr ? name : "opencl";
@@ -69,9 +71,9 @@ TEST(DeviceName, ThatIsMalformedIsAWrongCall) {
 
 TEST_F(Gpu, AttendsToMoreSequencesThanOneLaunchTakes) {
   const std::vector<int64_t> lengths(50, 1);  // A token that is alone gets its own value.
-  std::vector<float> values(lengths.size() * ops::kHeadSize);
+  std::vector<float> values(lengths.size() * kHeadSize);
   std::iota(values.begin(), values.end(), 1.0F);
-  const Tensor v = Tensor::from(device, {50, 1, ops::kHeadSize}, values);
+  const Tensor v = Tensor::from(device, {50, 1, kHeadSize}, values);
   const Tensor zeros = filled(v.shape(), 0);
   const Tensor out = filled(v.shape(), 0);
   ops::attention(zeros, zeros, v, out, {.lengths = lengths});
@@ -96,7 +98,7 @@ TEST_F(Gpu, FiltersALargerMelBatchThanOneLaunchTakes) {
 /// Of a large batch, whose keys are not split, only the first row has a slot that is not empty.
 TEST_F(Gpu, AttendsToAMemoryAlikeInAnyBatch) {
   constexpr int64_t kRows = 32;
-  const Shape key_shape = {270, 32, ops::kHeadSize};
+  const Shape key_shape = {270, 32, kHeadSize};
   std::vector<float> values(key_shape.count());
   for (size_t i = 0; i < values.size(); ++i) values[i] = std::sin(static_cast<float>(i * i % 1009));
   const Tensor keys = Tensor::from(device, key_shape, values);

@@ -22,12 +22,11 @@ struct Outcome {
 
 /// Runs the cases that match `filter`, with `fault` in the place of one kind of call.
 template <class Call>
-Outcome check_with(const std::string& filter, void (*fault)(const Call&, Backend&),
-                   bool is_host = true) {
+Outcome check_with(const std::string& filter, void (*fault)(const Call&, Backend&)) {
   const auto handler = [&](const calls::Call& call, Backend& cpu) {
     std::holds_alternative<Call>(call) ? fault(std::get<Call>(call), cpu) : cpu.run(call);
   };
-  const Device device(std::make_shared<InterceptedCpu>(DeviceInfo{}, is_host, handler));
+  const Device device(std::make_shared<InterceptedCpu>(DeviceInfo{}, true, handler));
   std::ostringstream report;
   CheckSummary summary = check_device(device, {filter}, report);
   return {summary, report.str()};
@@ -126,19 +125,10 @@ TEST(PlantedFault, DroppedKeyOfInt8Attention) {
       });
 }
 
-void lack_kernel(const calls::Softmax& /*call*/, Backend& /*cpu*/) {
-  throw Error(ErrorKind::device, "no kernel for softmax");
-}
-
-TEST(MissingKernel, FailsOnTheHost) {
-  expect_caught("softmax: [3, 8]", "no kernel for softmax", lack_kernel);
-}
-
-TEST(MissingKernel, IsSkippedByNameElsewhere) {
-  const Outcome outcome = check_with(": [3, 8]", lack_kernel, false);
-  EXPECT_TRUE(outcome.summary.ok()) << outcome.report;
-  EXPECT_THAT(outcome.summary.skipped, testing::ElementsAre(HasSubstr("softmax: [3, 8]")));
-  EXPECT_THAT(outcome.report, testing::ContainsRegex("softmax +0 passed, 1 skipped"));
+TEST(PlantedFault, ErrorOfTheDevice) {
+  expect_caught<calls::Softmax>("softmax: [3, 8]", "cannot launch", [](const auto&, Backend&) {
+    throw Error(ErrorKind::device, "cannot launch");
+  });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // A wrong call names the operator, what it expected and what it got.
 #include <cmath>
 
+#include "melisma/decoding_ops.h"
 #include "ops/on_cpu.h"
 
 namespace melisma {
@@ -85,6 +86,28 @@ TEST_F(WrongCall, Products) {
   EXPECT_REFUSED(conv_output_extent(4, 3, {.stride = 2, .dilation = 2}),
                  "conv_output_extent: expected a padded input that holds 3 taps at dilation 2, got "
                  "4 elements");
+}
+
+TEST_F(WrongCall, HeadSizes) {
+  const std::string unsupported = ": expected the head size to be one of 32, 64, 128, got ";
+  const Tensor odd = empty({1, 2, 48}), small = empty({1, 2, 32}), large = empty({1, 2, 128});
+  const Tensor zero = ints({0});
+  EXPECT_REFUSED(attention(odd, odd, odd, empty(odd.shape())), "attention" + unsupported + "48");
+  EXPECT_REFUSED(attention(small, large, large, empty(small.shape())),
+                 "attention: expected k to be of shape [any, 2, 32], got f32 [1, 2, 128]");
+  EXPECT_REFUSED(cached_attention(empty({1, 3, 2, 48}), zero, zero, zero.unsqueeze(0),
+                                  empty({1, 1, 2, 2, 48}), odd),
+                 "cached_attention" + unsupported + "48");
+  EXPECT_REFUSED(make_memory(odd.device(), 1, 2, 9, ops::Precision::f32, 256),
+                 "make_memory" + unsupported + "256");
+  const ops::AttentionMemory memory =
+      ops::make_memory(odd.device(), 1, 2, 9, ops::Precision::f32, 32);
+  EXPECT_REFUSED(store_memory(large, large, {}, memory, 0),
+                 "store_memory: expected k to be of shape [any, 2, 32], got f32 [1, 2, 128]");
+  EXPECT_REFUSED(memory_attention(large, memory, zero, empty(large.shape())),
+                 "memory_attention: expected q to be of shape [any, 2, 32], got f32 [1, 2, 128]");
+  EXPECT_REFUSED(memory_scores(large.select(1, 0), memory, 0, 0, empty({1, 9})),
+                 "memory_scores: expected q to be of shape [any, 32], got f32 [1, 128]");
 }
 
 TEST_F(WrongCall, Audio) {

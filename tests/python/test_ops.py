@@ -126,12 +126,13 @@ def test_convolutions():
     assert_close(ops.im2col(x, (2, 3), **geometry), columns)
 
 
-def test_attention():
-    q, k, v = normal(3, 5, 2, 64)
+@pytest.mark.parametrize("size", [32, 64, 128])
+def test_attention(size):
+    q, k, v = normal(3, 5, 2, size)
     bias = normal(5)
     sequence = np.array([0, 0, 1, 1, 1])
     seen = np.tri(5, dtype=bool) & (sequence[:, None] == sequence)
-    scores = np.where(seen, np.einsum("qhd,khd->hqk", q, k) / 8 + bias, -np.inf)
+    scores = np.where(seen, np.einsum("qhd,khd->hqk", q, k) / size**0.5 + bias, -np.inf)
     got = ops.attention(q, k, v, lengths=[2, 3], key_bias=bias, causal=True)
     assert_close(got, np.einsum("hqk,khd->qhd", softmax(scores), v))
 

@@ -149,11 +149,11 @@ def attention(
     precision: Precision = "f32",
     device: str | None = None,
 ) -> Result:
-    """Returns softmax(q k' / 8 + key_bias) v for each head, without storing the scores.
+    """Returns softmax(q k' / sqrt(size) + key_bias) v for each head, without storing the scores.
 
     Args:
-        q: [queries, heads, 64].
-        k, v: [keys, heads, 64].
+        q: [queries, heads, size], with a size of 32, 64 or 128.
+        k, v: [keys, heads, size].
         lengths: Of sequences laid end to end, each of which attends to itself alone.
         key_bias: [keys], finite.
         causal: Query i sees keys up to i + keys - queries.

@@ -14,26 +14,17 @@
 namespace melisma::cpu {
 
 // Each is defined by one compilation of kernels/dispatch.cpp and kernels/probe.cpp.
-namespace baseline {
-void dispatch(Context&, const calls::Call&);
-int64_t probe(Context&, Probe, const Tensor&);
-}  // namespace baseline
-namespace avx2 {
-void dispatch(Context&, const calls::Call&);
-int64_t probe(Context&, Probe, const Tensor&);
-}  // namespace avx2
-namespace avx_vnni {
-void dispatch(Context&, const calls::Call&);
-int64_t probe(Context&, Probe, const Tensor&);
-}  // namespace avx_vnni
-namespace avx512_vnni {
-void dispatch(Context&, const calls::Call&);
-int64_t probe(Context&, Probe, const Tensor&);
-}  // namespace avx512_vnni
-namespace neon_dot {
-void dispatch(Context&, const calls::Call&);
-int64_t probe(Context&, Probe, const Tensor&);
-}  // namespace neon_dot
+#define MELISMA_DECLARE_ISA(isa)                 \
+  namespace isa {                                \
+  void dispatch(Context&, const calls::Call&);   \
+  int64_t probe(Context&, Probe, const Tensor&); \
+  }
+MELISMA_DECLARE_ISA(baseline)
+MELISMA_DECLARE_ISA(avx2)
+MELISMA_DECLARE_ISA(avx_vnni)
+MELISMA_DECLARE_ISA(avx512_vnni)
+MELISMA_DECLARE_ISA(neon_dot)
+#undef MELISMA_DECLARE_ISA
 
 namespace {
 

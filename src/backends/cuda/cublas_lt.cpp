@@ -48,7 +48,7 @@ cudaDataType type_of(const Tensor& tensor) {
   return tensor.dtype() == DType::f16 ? CUDA_R_16F : CUDA_R_32F;
 }
 
-void* address_of(const Tensor& tensor) {
+void* first_element(const Tensor& tensor) {
   if (!tensor) return nullptr;
   return static_cast<std::byte*>(tensor.buffer().address()) +
          tensor.offset() * size_of(tensor.dtype());
@@ -71,13 +71,14 @@ class Library final : public CublasLt {
     const cublasLtMatmulHeuristicResult_t& choice = plan.choice.value();
     const size_t bytes = choice.workspaceSize;
     void* workspace = bytes > 0 ? queue.scratch(bytes).address() : nullptr;
-    set(plan, CUBLASLT_MATMUL_DESC_BIAS_POINTER, address_of(product.bias));
+    set(plan, CUBLASLT_MATMUL_DESC_BIAS_POINTER, first_element(product.bias));
     const float alpha = 1;
     const float beta = product.residual ? 1 : 0;
     require(call(api_.cublasLtMatmul, handle_.get(), plan.operation.get(), &alpha,
-                 address_of(product.weights), plan.a.get(), address_of(product.x), plan.b.get(),
-                 &beta, address_of(addend_of(product)), plan.c.get(), address_of(product.out),
-                 plan.d.get(), &choice.algo, workspace, bytes, stream_));
+                 first_element(product.weights), plan.a.get(), first_element(product.x),
+                 plan.b.get(), &beta, first_element(addend_of(product)), plan.c.get(),
+                 first_element(product.out), plan.d.get(), &choice.algo, workspace, bytes,
+                 stream_));
   }
 
  private:
@@ -157,7 +158,8 @@ class Library final : public CublasLt {
     set(plan, CUBLASLT_MATMUL_DESC_TRANSA, int32_t{CUBLAS_OP_T});
     if (product.bias) {
       set(plan, CUBLASLT_MATMUL_DESC_EPILOGUE, uint32_t{CUBLASLT_EPILOGUE_BIAS});
-      set(plan, CUBLASLT_MATMUL_DESC_BIAS_POINTER, address_of(product.bias));  // For its alignment.
+      set(plan, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+          first_element(product.bias));  // For its alignment.
     }
     cublasLtMatmulHeuristicResult_t best{};
     int found = 0;

@@ -1,7 +1,6 @@
 // Which calls go to the tensor cores, and how.
 #include "backends/cuda/fast_paths.h"
 
-#include "backends/cuda/kernel_list.h"
 #include "backends/gpu/operators.h"
 #include "core/arithmetic.h"
 
@@ -34,8 +33,9 @@ bool try_tensor_linear(Queue& queue, const calls::Linear& call) {
 }
 
 bool try_flash_attention(Queue& queue, const calls::Attention& call) {
-  if (call.options.precision == Precision::f32 || call.options.causal || !has_chunks(call.q) ||
-      !has_chunks(call.k) || !has_chunks(call.v) || !has_chunks(call.out)) {
+  if (call.options.precision == Precision::f32 || call.options.causal ||
+      call.q.extent(2) != kFastHead || !has_chunks(call.q) || !has_chunks(call.k) ||
+      !has_chunks(call.v) || !has_chunks(call.out)) {
     return false;
   }
   attend(queue, call, flash_attention, kFlashQueries);
@@ -43,7 +43,7 @@ bool try_flash_attention(Queue& queue, const calls::Attention& call) {
 }
 
 bool try_cross_attention(Queue& queue, const calls::MemoryAttention& call) {
-  if (call.memory.precision == Precision::f32) return false;
+  if (call.memory.precision == Precision::f32 || call.memory.head_size != kFastHead) return false;
   attend(queue, call, cross_attention, kCrossKeys);
   return true;
 }

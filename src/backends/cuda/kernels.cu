@@ -10,14 +10,7 @@
 #include "backends/gpu/kernels/common.kernel"
 #include "backends/gpu/kernels/tiles.kernel"
 
-#include "backends/gpu/kernels/elementwise.kernel"
-#include "backends/gpu/kernels/rows.kernel"
-#include "backends/gpu/kernels/median.kernel"
-#include "backends/gpu/kernels/products.kernel"
-#include "backends/gpu/kernels/attention.kernel"
-#include "backends/gpu/kernels/audio.kernel"
-#include "backends/gpu/kernels/decoder_attention.kernel"
-#include "backends/gpu/kernels/search.kernel"
+#include "gpu/families.kernel"  // Written by cmake/kernel_lists.cmake.
 
 #include "backends/cuda/constants.h"
 #ifdef __CUDACC__

@@ -36,8 +36,15 @@ void sum_pass(Queue& queue, const Tensor& carried, std::span<const Tensor> input
 }  // namespace
 
 int function_of(ops::Activation activation) {
-  if (activation == ops::Activation::none) return kIdentity;
-  return activation == ops::Activation::gelu ? kGelu : kRelu;
+  switch (activation) {
+    case ops::Activation::none:
+      break;
+    case ops::Activation::gelu:
+      return kGelu;
+    case ops::Activation::relu:
+      return kRelu;
+  }
+  return kIdentity;
 }
 
 void apply_epilogue(Queue& queue, const Tensor& product, const ops::Epilogue& epilogue,
@@ -112,8 +119,12 @@ void run(Queue& queue, const calls::SumRepeats& call) {
 }
 
 void run(Queue& queue, const calls::Unary& call) {
-  const int function = call.function == calls::Unary::Function::tanh ? kTanh : kGelu;
-  sum_pass(queue, {}, {&call.x, 1}, function, call.out);
+  switch (call.function) {
+    case calls::Unary::Function::tanh:
+      return sum_pass(queue, {}, {&call.x, 1}, kTanh, call.out);
+    case calls::Unary::Function::gelu:
+      return sum_pass(queue, {}, {&call.x, 1}, kGelu, call.out);
+  }
 }
 
 void run(Queue& queue, const calls::ToDecibels& call) {

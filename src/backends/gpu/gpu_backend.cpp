@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "backends/gpu/operators.h"
-#include "core/fail.h"
 
 namespace melisma::gpu {
 namespace {
@@ -44,7 +43,7 @@ class GpuBackend final : public Backend {
         return;
       }
     }
-    std::visit([this](const auto& known) { issue(known); }, call);
+    std::visit([this](const auto& known) { gpu::run(queue_, known); }, call);
   }
 
   std::function<void()> record(std::function<void()> work) override {
@@ -109,13 +108,6 @@ class GpuBackend final : public Backend {
     recording.graph =
         driver_->capture([&] { recording.holdings = queue_.used_by(recording.work); });
     if (!recording.graph) ++recording.failed_captures;
-  }
-
-  void issue(const auto& call) { gpu::run(queue_, call); }
-
-  /// It serves voice detection, which runs on the host.
-  void issue(const calls::Lstm& /*call*/) {
-    fail(ErrorKind::device, "{}: no kernel for lstm", info().name);
   }
 
   void write(std::span<const std::byte> from, Buffer& to, size_t offset) override {

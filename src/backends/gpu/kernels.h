@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "backends/gpu/kernel_list.h"
+#include "gpu/kernel_list.h"  // Written by cmake/kernel_lists.cmake, as is kernel_params.h.
 
 namespace melisma::gpu {
 
@@ -14,6 +14,7 @@ using u32 = uint32_t;
 
 #include "backends/gpu/kernels/constants.h"
 #include "backends/gpu/kernels/params.h"
+#include "gpu/kernel_params.h"
 
 /// A driver names a kernel of its own with a family that has a folder, such as `metal/products`.
 struct KernelName {

@@ -77,7 +77,7 @@ Rows rows_of(const Tensor& tensor) {
 
 Heads heads_of(const Tensor& tensor) {
   const Rows rows = rows_of(tensor);
-  return {rows.offset, rows.type, rows.row_stride, rows.column_stride};
+  return {rows.offset, rows.type, rows.row_stride, rows.column_stride, narrow(tensor.extent(-1))};
 }
 
 bool has_aligned_memory(const Tensor& tensor) {

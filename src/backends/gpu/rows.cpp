@@ -59,4 +59,19 @@ void run(Queue& queue, const calls::ScatterRows& call) {
                indexed_rows(rows_of(call.table), call.table.extent(0), call.ids, call.x));
 }
 
+/// Every unit needs all of the step before, and groups can wait for each other only between
+/// launches.
+void run(Queue& queue, const calls::Lstm& call) {
+  const int hidden = narrow(call.out.extent(1));
+  Tensor last_h = call.state.select(0, 0);
+  for (int step = 0; step < narrow(call.out.extent(0)); ++step) {
+    queue.launch(kernel::lstm_step, divide_up(hidden, kSlices),
+                 {call.gates, call.recurrent, last_h, call.state, call.out},
+                 {rows_of(call.gates), rows_of(call.recurrent), rows_of(call.out), last_h.offset(),
+                  call.state.select(0, 1).offset(), step, hidden});
+    last_h = call.out.select(0, step);
+  }
+  run(queue, calls::Copy{last_h, call.state.select(0, 0)});
+}
+
 }  // namespace melisma::gpu

@@ -34,7 +34,10 @@ bool try_product(gpu::Queue& queue, const calls::Call& call) {
 
 bool try_attention(gpu::Queue& queue, const calls::Call& call) {
   const auto* attention = std::get_if<calls::Attention>(&call);
-  if (attention == nullptr || attention->options.precision == ops::Precision::f32) return false;
+  if (attention == nullptr || attention->options.precision == ops::Precision::f32 ||
+      attention->q.extent(2) != gpu::kFastHead) {
+    return false;
+  }
   gpu::attend(queue, *attention, kAttention, gpu::kTile);
   return true;
 }

@@ -114,8 +114,11 @@ class Sequence {
         queries_(queries),
         keys_(keys),
         blocks_(divide_up(keys, kKeyBlock)),
-        key_bytes_(RowTiles<Format>::bytes(blocks_ * kKeyBlock, 1)),
-        head_bytes_(key_bytes_ + RowTiles<Format>::bytes(kHead, blocks_) + kHead * sizeof(float)),
+        size_(call.q.extent(2)),
+        groups_(divide_up(size_, kHeadGroup)),
+        block_bytes_(RowTiles<Format>::bytes(kKeyBlock, groups_)),
+        head_bytes_(blocks_ * block_bytes_ + RowTiles<Format>::bytes(size_, blocks_) +
+                    size_ * sizeof(float)),
         scratch_(context.scratch(blocks_ * (sizeof(Panel) + sizeof(BlockMass)),
                                  heads() * head_bytes_ + blocks_ * kKeyBlock * sizeof(float))) {}
 
@@ -139,31 +142,33 @@ class Sequence {
  private:
   int64_t heads() const { return call_.q.extent(1); }
   std::byte* head_start(int64_t head) const { return scratch_.shared + head * head_bytes_; }
-  Row* keys(int64_t head) const { return reinterpret_cast<Row*>(head_start(head)); }
+  RowTiles<Format> keys(int64_t head, int64_t block) const {
+    return {reinterpret_cast<Row*>(head_start(head) + block * block_bytes_), groups_};
+  }
   RowTiles<Format> values(int64_t head) const {
-    return {reinterpret_cast<Row*>(head_start(head) + key_bytes_), blocks_};
+    return {reinterpret_cast<Row*>(head_start(head) + blocks_ * block_bytes_), blocks_};
   }
   float* value_center(int64_t head) const {
-    return reinterpret_cast<float*>(head_start(head + 1)) - kHead;
+    return reinterpret_cast<float*>(head_start(head + 1)) - size_;
   }
   float* biases() const { return reinterpret_cast<float*>(head_start(heads())); }
 
   void encode_keys(int64_t head) const {
     const CenteredHead source(call_.k, first_, keys_, head);
-    float row[kHead];
+    float row[kLargestHead] = {};
     for (int64_t key = 0; key < blocks_ * kKeyBlock; ++key) {
       source.read_row(key, row);
-      Format::encode_row(row, keys(head)[key]);
+      keys(head, key / kKeyBlock).encode(key % kKeyBlock, row);
     }
   }
 
   void encode_values(int64_t head) const {
     const CenteredHead source(call_.v, first_, keys_, head);
-    std::copy_n(source.center(), kHead, value_center(head));
-    float channels[kHead][kKeyBlock];
+    std::copy_n(source.center(), size_, value_center(head));
+    float channels[kLargestHead][kKeyBlock];
     for (int64_t block = 0; block < blocks_; ++block) {
       source.read_channels(block, channels);
-      for (int c = 0; c < kHead; ++c) {
+      for (int64_t c = 0; c < size_; ++c) {
         Row& row = values(head).at(c, block);
         Format::encode_row(channels[c], row);
         if constexpr (!std::is_same_v<Format, Exact>) row.start = 0;  // No offset to cancel.
@@ -171,14 +176,17 @@ class Sequence {
     }
   }
 
-  void encode_queries(int64_t head, int64_t query, Panel& panel) const {
+  void encode_queries(int64_t head, int64_t query, Panel* panels) const {
     const Elements q(call_.q);
-    float row[kHead];
+    const float scale = binary_scale(size_);
+    float row[kLargestHead] = {};
     for (int i = 0; i < kPanel; ++i) {
       const int64_t index = first_ + std::min(query + i, queries_ - 1);
-      const float* from = q.read(index * call_.q.stride(0) + head * call_.q.stride(1), kHead, row);
-      transform(from, row, kHead, [](Floats x) { return x * kScoreScale; });
-      Format::encode_column(row, panel, i);
+      const float* from = q.read(index * call_.q.stride(0) + head * call_.q.stride(1), size_, row);
+      transform(from, row, size_, [scale](Floats x) { return x * scale; });
+      for (int64_t group = 0; group < groups_; ++group) {
+        Format::encode_column(row + group * kHeadGroup, panels[group], i);
+      }
     }
   }
 
@@ -219,27 +227,26 @@ class Sequence {
   void attend_panel(int64_t head, int64_t query, int thread) const {
     auto* weights = scratch_.of<Panel>(thread);
     auto* masses = reinterpret_cast<BlockMass*>(weights + blocks_);
-    alignas(64) Panel queries;
+    alignas(64) Panel queries[kMostHeadGroups];
     alignas(64) Scores scores;
     encode_queries(head, query, queries);
     for (int64_t block = 0; block < blocks_; ++block) {
-      multiply<Format>({keys(head) + block * kKeyBlock, 1}, kKeyBlock, &queries, 1, scores[0],
-                       kPanel);
+      multiply(keys(head, block), kKeyBlock, queries, 1, scores[0], kPanel);
       bias_and_mask(block, query, scores);
       exponentiate(scores, weights[block], masses[block]);
     }
     normalize(weights, masses);
 
-    alignas(64) float result[kHead][kPanel];
-    multiply(values(head), kHead, weights, 1, result[0], kPanel);
+    alignas(64) float result[kLargestHead][kPanel];
+    multiply(values(head), size_, weights, 1, result[0], kPanel);
     const Elements out(call_.out);
     for (int i = 0; i < std::min<int64_t>(kPanel, queries_ - query); ++i) {
       const int64_t offset =
           (first_ + query + i) * call_.out.stride(0) + head * call_.out.stride(1);
-      float spare[kHead];
+      float spare[kLargestHead];
       float* row = out.place(offset, spare);
-      for (int c = 0; c < kHead; ++c) row[c] = result[c][i] + value_center(head)[c];
-      out.write(offset, kHead, row);
+      for (int64_t c = 0; c < size_; ++c) row[c] = result[c][i] + value_center(head)[c];
+      out.write(offset, size_, row);
     }
   }
 
@@ -248,8 +255,10 @@ class Sequence {
   int64_t queries_;
   int64_t keys_;
   int64_t blocks_;
+  int64_t size_;          // Of a head...
+  int64_t groups_;        // ...and in groups.
   int64_t unbiased_ = 0;  // The keys before the first that has a bias.
-  size_t key_bytes_;
+  size_t block_bytes_;    // Of keys.
   size_t head_bytes_;
   Scratch scratch_;
 };

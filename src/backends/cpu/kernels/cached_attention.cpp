@@ -1,13 +1,12 @@
 // A decoder's attention to its own tokens.
 #include "backends/cpu/kernels/head.h"
 #include "backends/cpu/kernels/kernels.h"
-#include "backends/cpu/kernels/softmax_row.h"
+#include "backends/cpu/kernels/vector_math.h"
 
 MELISMA_KERNELS_BEGIN
 
 namespace {
 
-constexpr int kHeadVectors = kHead / kLanes;
 /// Positions ahead at which to prefetch: a head's are too far apart for the hardware to follow.
 constexpr int64_t kLookAhead = 12;
 
@@ -30,9 +29,11 @@ Place place_of(const calls::CachedAttention& call, int64_t row) {
   return {sequence, position, ancestors};
 }
 
-template <class Stored>
-void attend(const calls::CachedAttention& call, const Place& place, int64_t row, int64_t head,
-            float* weights) {
+/// A head is held in registers, so its size is a constant.
+template <class Stored, int kHead>
+void attend_to_cache(const calls::CachedAttention& call, const Place& place, int64_t row,
+                     int64_t head, float* weights) {
+  constexpr int kHeadVectors = kHead / kLanes;
   const int64_t width = call.out.extent(1) * kHead;
   const int64_t count = place.position + 1;
   const int64_t positions = call.cache.extent(1);
@@ -47,7 +48,7 @@ void attend(const calls::CachedAttention& call, const Place& place, int64_t row,
   float values[kHead];
   Elements(call.qkv).copy_to(row * 3 * width + head * kHead, kHead, values);
   Floats query[kHeadVectors];
-  for (int v = 0; v < kHeadVectors; ++v) query[v] = load(values + v * kLanes) * kScoreScale;
+  for (int v = 0; v < kHeadVectors; ++v) query[v] = load(values + v * kLanes) * binary_scale(kHead);
   for (int64_t position = 0; position < count; ++position) {
     const Stored* key = key_at(position);
     prefetch(key_at(std::min(position + kLookAhead, count - 1)));
@@ -72,12 +73,22 @@ void attend(const calls::CachedAttention& call, const Place& place, int64_t row,
   Elements(call.out).write(row * width + head * kHead, kHead, values);
 }
 
+template <class Stored, size_t kIndex = 0>
+auto cache_kernel_for(int64_t head_size) {
+  if constexpr (kIndex + 1 < ops::kHeadSizes.size()) {
+    if (head_size != ops::kHeadSizes[kIndex])
+      return cache_kernel_for<Stored, kIndex + 1>(head_size);
+  }
+  return &attend_to_cache<Stored, ops::kHeadSizes[kIndex]>;
+}
+
 }  // namespace
 
 void run(Context& context, const calls::CachedAttention& call) {
   const int64_t rows = call.out.extent(0);
   const int64_t heads = call.out.extent(1);
-  const int64_t width = heads * kHead;
+  const int64_t size = call.out.extent(2);
+  const int64_t width = heads * size;
   const int64_t positions = call.cache.extent(1);
   const Scratch scratch = context.scratch(
       std::max(round_up(positions, kLanes), 2 * width) * sizeof(float), rows * sizeof(Place));
@@ -94,16 +105,16 @@ void run(Context& context, const calls::CachedAttention& call) {
     }
   });
 
+  const auto attend = call.cache.dtype() == DType::f32 ? cache_kernel_for<float>(size)
+                                                       : cache_kernel_for<Half>(size);
   const int64_t grain = divide_up(rows * heads, (rows == 1 ? 1 : 4) * context.threads());
   context.parallel_ranges(rows * heads, grain, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t task = begin; task < end; ++task) {
       const int64_t row = task / heads;
       if (places[row].ancestors == nullptr) {
-        write_nan(call.out, task * kHead, kHead);
-      } else if (call.cache.dtype() == DType::f32) {
-        attend<float>(call, places[row], row, task % heads, scratch.of<float>(thread));
+        write_nan(call.out, task * size, size);
       } else {
-        attend<Half>(call, places[row], row, task % heads, scratch.of<float>(thread));
+        attend(call, places[row], row, task % heads, scratch.of<float>(thread));
       }
     }
   });

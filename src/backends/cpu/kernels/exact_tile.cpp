@@ -3,8 +3,6 @@
 MELISMA_KERNELS_BEGIN
 namespace {
 
-using Row = ExactFormat::Row;
-using Panel = ExactFormat::Panel;
 constexpr int kPerWord = ExactFormat::kPerWord;
 constexpr int kWords = ExactFormat::kDepth / kPerWord;
 constexpr int kTileRows = ExactFormat::kTileRows;
@@ -24,8 +22,8 @@ MELISMA_INLINE Ints exact_dot(Ints sums, Ints columns, Ints row) {
 }
 
 /// Rows past `count` are computed from whatever the tile holds, and dropped.
-void tile(const Row* rows, int64_t count, const Panel* panel, int64_t groups, int32_t* sums,
-          int64_t stride) {
+void exact_tile(const ExactFormat::Row* rows, int64_t count, const ExactFormat::Panel* panel,
+                int64_t groups, int32_t* sums, int64_t stride) {
   Ints totals[kTileRows][kPanelVectors] = {};
   Words starts[kTileRows] = {};
   for (int64_t group = 0; group < groups; ++group, rows += kTileRows, ++panel) {
@@ -86,12 +84,12 @@ void ExactFormat::encode_columns(Matrix<const int8_t> x, int64_t depth, int64_t 
   }
 }
 
-void multiply(const RowTiles<ExactFormat>& left, int64_t rows, const Panel* panels,
+void multiply(const RowTiles<ExactFormat>& left, int64_t rows, const ExactFormat::Panel* panels,
               int64_t panel_count, int32_t* sums, int64_t stride) {
   for (int64_t p = 0; p < panel_count; ++p) {
     for (int64_t row = 0; row < rows; row += kTileRows) {
-      tile(&left.at(row, 0), rows - row, panels + p * left.groups, left.groups,
-           sums + row * stride + p * kPanel, stride);
+      exact_tile(&left.at(row, 0), rows - row, panels + p * left.groups, left.groups,
+                 sums + row * stride + p * kPanel, stride);
     }
   }
 }

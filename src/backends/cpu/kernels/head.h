@@ -8,15 +8,19 @@
 
 MELISMA_KERNELS_BEGIN
 
-inline constexpr int kHead = ops::kHeadSize;
+inline constexpr int kLargestHead = ops::kHeadSizes.back();
 /// Keys are taken in blocks of this many, which is one group of the product with the values.
 inline constexpr int kKeyBlock = 64;
-/// Turns q . k into a score whose exponential is taken to base 2.
-inline constexpr float kScoreScale = kLog2E / 8;
+/// Channels in one group of the product of queries and keys. Zeros fill up a smaller head.
+inline constexpr int kHeadGroup = 64;
+inline constexpr int kMostHeadGroups = kLargestHead / kHeadGroup;
 /// The score of a key that must not be seen. Finite, so that differences of it are too.
 inline constexpr float kMasked = -1e30F;
 
-/// Rows [first, first + count) of one head of a [rows, heads, kHead] tensor, less a typical row.
+/// Turns q . k into a score whose exponential is taken to base 2.
+inline float binary_scale(int64_t head_size) { return kLog2E * calls::score_scale(head_size); }
+
+/// Rows [first, first + count) of one head of a [rows, heads, size] tensor, less a typical row.
 ///
 /// Keys and values carry large offsets that would use up the range of eight bits. Softmax does not
 /// notice one taken from every key, and one taken from every value is added to the result. Any
@@ -27,12 +31,13 @@ class CenteredHead {
       : elements_(tensor),
         stride_(tensor.stride(0)),
         start_(first * stride_ + head * tensor.stride(1)),
-        count_(count) {
+        count_(count),
+        size_(tensor.extent(2)) {
     const int64_t samples = std::min<int64_t>(count, 48);
-    float spare[kHead];
+    float spare[kLargestHead];
     for (int64_t i = 0; i < samples; ++i) {
-      const float* row = elements_.read(start_ + i * count / samples * stride_, kHead, spare);
-      for (int c = 0; c < kHead; c += kLanes) {
+      const float* row = elements_.read(start_ + i * count / samples * stride_, size_, spare);
+      for (int64_t c = 0; c < size_; c += kLanes) {
         store(fma(load(row + c), splat(1.0F / samples), load(center_ + c)), center_ + c);
       }
     }
@@ -42,18 +47,18 @@ class CenteredHead {
 
   /// Rows past the last are zero.
   void read_row(int64_t row, float* to) const {
-    if (row >= count_) return static_cast<void>(std::fill_n(to, kHead, 0.0F));
-    elements_.prefetch(start_ + std::min(row + 8, count_ - 1) * stride_, kHead);
-    const float* from = elements_.read(start_ + row * stride_, kHead, to);
-    for (int c = 0; c < kHead; c += kLanes) store(load(from + c) - load(center_ + c), to + c);
+    if (row >= count_) return static_cast<void>(std::fill_n(to, size_, 0.0F));
+    elements_.prefetch(start_ + std::min(row + 8, count_ - 1) * stride_, size_);
+    const float* from = elements_.read(start_ + row * stride_, size_, to);
+    for (int64_t c = 0; c < size_; c += kLanes) store(load(from + c) - load(center_ + c), to + c);
   }
 
-  /// One block of rows, transposed.
-  void read_channels(int64_t block, float (&to)[kHead][kKeyBlock]) const {
+  /// One block of rows, transposed. Channels past the head's size are left as they are.
+  void read_channels(int64_t block, float (&to)[kLargestHead][kKeyBlock]) const {
     for (int key = 0; key < kKeyBlock; key += kLanes) {
-      float rows[kLanes][kHead];
+      float rows[kLanes][kLargestHead];
       for (int i = 0; i < kLanes; ++i) read_row(block * kKeyBlock + key + i, rows[i]);
-      for (int c = 0; c < kHead; c += kLanes) {
+      for (int64_t c = 0; c < size_; c += kLanes) {
         Floats square[kLanes];
         MELISMA_UNROLL
         for (int i = 0; i < kLanes; ++i) square[i] = load(rows[i] + c);
@@ -69,7 +74,8 @@ class CenteredHead {
   int64_t stride_;
   int64_t start_;
   int64_t count_;
-  float center_[kHead] = {};
+  int64_t size_;
+  float center_[kLargestHead] = {};
 };
 
 /// The biases of `count` keys to base 2, or zeros if there are none, then kMasked to a whole block.

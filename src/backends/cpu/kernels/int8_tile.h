@@ -153,7 +153,7 @@ struct Int8Format {
 
 /// For weights. Where sums are wide, longer groups spend less time on their scales.
 using Int8Weights = Int8Format<kNarrowSums ? 64 : 128>;
-/// For attention, where a group is one head.
+/// For attention, where a group is a block of keys, or as many channels of a head.
 using Int8Heads = Int8Format<64>;
 
 MELISMA_KERNELS_END

@@ -110,9 +110,9 @@ struct Block {
 };
 
 /// Applies the epilogue to the sums of the strip that starts at `column`, and writes them.
-void finish_strip(const Layer& layer, Block& block, int64_t column) {
+template <class Activate>
+void finish_strip(const Layer& layer, Block& block, int64_t column, const Activate& activate) {
   const int64_t count = std::min(kStrip, layer.weights.outputs() - column);
-  const ops::Activation activation = layer.epilogue.activation;
   float bias[kStrip] = {};
   if (layer.epilogue.bias) convert(data<float>(layer.epilogue.bias) + column, bias, count);
   const Elements out(layer.out);
@@ -131,12 +131,21 @@ void finish_strip(const Layer& layer, Block& block, int64_t column) {
       residual.copy_to(block.residual_offsets[row] + column, count, spare);
     }
     for (int i = 0; i < kStrip; i += kLanes) {
-      Floats value = load(sums + i) + load(bias + i);
-      if (activation == ops::Activation::gelu) value = gelu(value);
-      if (activation == ops::Activation::relu) value = max(splat(0), value);
+      const Floats value = activate(load(sums + i) + load(bias + i));
       store(value + load(added + i), result + i);
     }
     out.write(offset, count, result);
+  }
+}
+
+void finish_strip(const Layer& layer, Block& block, int64_t column) {
+  switch (layer.epilogue.activation) {
+    case ops::Activation::none:
+      return finish_strip(layer, block, column, [](Floats x) { return x; });
+    case ops::Activation::gelu:
+      return finish_strip(layer, block, column, [](Floats x) { return gelu(x); });
+    case ops::Activation::relu:
+      return finish_strip(layer, block, column, [](Floats x) { return max(splat(0), x); });
   }
 }
 

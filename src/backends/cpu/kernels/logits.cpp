@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "backends/cpu/kernels/kernels.h"
-#include "backends/cpu/kernels/softmax_row.h"
+#include "backends/cpu/kernels/vector_math.h"
 
 MELISMA_KERNELS_BEGIN
 
@@ -31,6 +31,10 @@ double mass_of(const float* x, int64_t count, float peak, float temperature = 1)
 
 float* logits_of(const Tensor& logits, int64_t row) {
   return data<float>(logits) + row * logits.stride(0);
+}
+
+ops::SearchRow search_row(const Tensor& rows, int64_t index) {
+  return load_as<ops::SearchRow>(data<int32_t>(rows) + index * ops::kSearchRowWords);
 }
 
 void apply_timestamp_rules(const ops::SearchRow& row, const ops::RuleTokens& tokens, float* x,
@@ -81,8 +85,7 @@ void run(Context& context, const calls::LogitRules& call) {
   const int64_t count = call.logits.extent(1);
   const int64_t words = call.suppressed.extent(1);
   context.parallel_for(call.logits.extent(0), [&](int64_t index, int /*thread*/) {
-    const auto row =
-        load_as<ops::SearchRow>(data<int32_t>(call.rows) + index * ops::kSearchRowWords);
+    const ops::SearchRow row = search_row(call.rows, index);
     float* x = logits_of(call.logits, index);
     if (row.slot < 0 || row.slot >= call.suppressed.extent(0)) {
       std::fill_n(x, count, std::numeric_limits<float>::quiet_NaN());
@@ -131,8 +134,7 @@ void run(Context& context, const calls::Sample& call) {
   const int64_t count = call.logits.extent(1);
   const int64_t k = call.ids.extent(1);
   context.parallel_for(call.logits.extent(0), [&](int64_t index, int /*thread*/) {
-    const auto row =
-        load_as<ops::SearchRow>(data<int32_t>(call.rows) + index * ops::kSearchRowWords);
+    const ops::SearchRow row = search_row(call.rows, index);
     if (!(row.temperature > 0)) return;
     const float* x = logits_of(call.logits, index);
     const float peak = row_max(x, count);

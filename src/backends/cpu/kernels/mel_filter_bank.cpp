@@ -7,9 +7,9 @@ MELISMA_KERNELS_BEGIN
 namespace {
 
 // Lanes hold frames, so every multiply-add is by one of the bank's non-zero weights.
-constexpr int kVectors = 4;
-constexpr int64_t kBlockFrames = kVectors * kLanes;
-constexpr int64_t kTaskFrames = 512;
+constexpr int kFrameVectors = 4;
+constexpr int64_t kBlockFrames = kFrameVectors * kLanes;
+constexpr int64_t kPieceFrames = 512;
 
 /// Some frames of one member of the batch. Both matrices are [frequency, frames].
 struct Piece {
@@ -26,9 +26,9 @@ void add_pieces(const Tensor& x, const Tensor& out, std::vector<Piece>& pieces) 
                                       x.stride(along)};
     const Matrix<float> to = {data<float>(out) + i * out.stride(other), out.stride(1),
                               out.stride(along)};
-    for (int64_t frame = 0; frame < x.extent(along); frame += kTaskFrames) {
-      pieces.push_back(
-          {from.from(0, frame), to.from(0, frame), std::min(kTaskFrames, x.extent(along) - frame)});
+    for (int64_t frame = 0; frame < x.extent(along); frame += kPieceFrames) {
+      pieces.push_back({from.from(0, frame), to.from(0, frame),
+                        std::min(kPieceFrames, x.extent(along) - frame)});
     }
   }
 }
@@ -42,16 +42,16 @@ void filter(const calls::MelBank& bank, const Piece& piece) {
     const float* first_bin = &piece.x(bank.first_bins[band], 0);
     float* out = &piece.out(band, 0);
     for (int64_t frame = 0; frame < piece.frames; frame += kBlockFrames) {
-      Floats sums[kVectors] = {};
+      Floats sums[kFrameVectors] = {};
       const float* bin = first_bin + frame;
       for (const float* weight = first_weight; weight != end_weight; ++weight, bin += bin_stride) {
         MELISMA_UNROLL
-        for (int v = 0; v < kVectors; ++v) {
+        for (int v = 0; v < kFrameVectors; ++v) {
           sums[v] = fma(splat(*weight), load(bin + v * kLanes), sums[v]);
         }
       }
       MELISMA_UNROLL
-      for (int v = 0; v < kVectors; ++v) store(sums[v], out + frame + v * kLanes);
+      for (int v = 0; v < kFrameVectors; ++v) store(sums[v], out + frame + v * kLanes);
     }
   }
 }

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "backends/cpu/kernels/kernels.h"
-#include "backends/cpu/kernels/softmax_row.h"
 #include "backends/cpu/kernels/strided.h"
+#include "backends/cpu/kernels/vector_math.h"
 
 MELISMA_KERNELS_BEGIN
 namespace {

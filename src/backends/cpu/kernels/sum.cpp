@@ -8,8 +8,8 @@ namespace {
 
 constexpr int kTermsAtOnce = 4;
 
-constexpr int kVectors = 4;
-constexpr int64_t kBlock = kVectors * kLanes;
+constexpr int kBlockVectors = 4;
+constexpr int64_t kBlock = kBlockVectors * kLanes;
 
 /// A run ends where an input of at least this period starts over.
 constexpr int64_t kLongPeriod = kRunElements / 2;

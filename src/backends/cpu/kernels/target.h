@@ -1,7 +1,8 @@
 // Every file of this folder is compiled once for each instruction set, with MELISMA_ISA naming it.
 // Code between MELISMA_KERNELS_BEGIN and MELISMA_KERNELS_END lands in that set's namespace and may
 // use its instructions. Headers are included outside, so that an inline function that they share
-// with other files never holds an instruction that the processor may lack.
+// with other files never holds an instruction that the processor may lack. The files are compiled
+// as one unit, so their private names must differ.
 #pragma once
 
 #if defined(__x86_64__)

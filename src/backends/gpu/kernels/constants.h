@@ -25,11 +25,15 @@ enum {
 
   kMedianMaxWidth = 129,
 
-  kHeadSize = 64,
+  kSmallestHead = 32,  // Head sizes are the powers of two from here...
+  kLargestHead = 128,  // ...to here.
+  kFastHead = 64,      // The one size that the vendors' own kernels take.
   kMaxSequences = 48,  // In one launch of attention.
   kMaxBeams = 32,
-  kQueries = kSlices,            // Rows that share one reading of a slot of memory.
-  kShareFloats = kHeadSize + 2,  // What attention to a part of the keys leaves: sums, peak, total.
+  kQueries = kSlices,  // Rows that share one reading of a slot of memory.
+  kKeyRun = 16,  // Stored keys are padded to this many, so that every run starts a cache line.
+  kShareTail =
+      2,  // Attention to a part of the keys leaves a head of sums, then its peak and total.
 
   // Element types: DType's values, then blocks of an f32 scale and kBlock i8 weights.
   kF32 = 0,
@@ -38,10 +42,13 @@ enum {
   kI32 = 3,
   kI8 = 4,
   kScaledI8 = 5,
-
-  // Functions applied to a result.
-  kIdentity = 0,
-  kGelu = 1,
-  kRelu = 2,
-  kTanh = 3,
 };
+
+// The functions that are applied to results, as X(code, function in common.kernel). The codes and
+// every branch on them come from these lists, so there is no code that a kernel passes over.
+#define ACTIVATIONS(X) X(kGelu, gelu) X(kRelu, relu)
+#define ELEMENT_FUNCTIONS(X) ACTIVATIONS(X) X(kTanh, safe_tanh)
+
+#define CODE_OF(code, function) , code
+enum { kIdentity ELEMENT_FUNCTIONS(CODE_OF) };
+#undef CODE_OF

@@ -1,8 +1,51 @@
-#include "check/epilogue_case.h"
+#include "check/epilogue.h"
 
 namespace melisma::check {
+namespace {
 
 using Residual = EpilogueCase::Residual;
+
+Bounded activated(ops::Activation activation, Bounded y) {
+  constexpr double kSteepestGelu = 1.13;
+  switch (activation) {
+    case ops::Activation::none:
+      break;
+    case ops::Activation::gelu: {
+      const Bounded exact = gelu_reference(y.value);
+      return {exact.value, exact.bound + kSteepestGelu * y.bound};
+    }
+    case ops::Activation::relu:
+      return y.value < 0 ? Bounded{0, std::max(0.0, y.value + y.bound)} : y;
+  }
+  return y;
+}
+
+std::string_view suffix_of(ops::Activation activation) {
+  switch (activation) {
+    case ops::Activation::none:
+      break;
+    case ops::Activation::gelu:
+      return ", gelu";
+    case ops::Activation::relu:
+      return ", relu";
+  }
+  return "";
+}
+
+/// For products whose rows have the length of `bias`. That and `residual` may be empty.
+void apply_epilogue(Expected& products, Row bias, ops::Activation activation, Row residual) {
+  const auto add = [](Bounded& sum, double term) {
+    sum = {sum.value + term, sum.bound + 4 * kRoundoff * std::abs(term)};
+  };
+  for (size_t i = 0; i < products.size(); ++i) {
+    Bounded& y = products[i];
+    if (!bias.empty()) add(y, bias[i % bias.size()]);
+    y = activated(activation, y);
+    if (!residual.empty()) add(y, residual[i]);
+  }
+}
+
+}  // namespace
 
 std::vector<EpilogueCase> epilogue_cases() {
   using enum ops::Activation;
@@ -15,10 +58,8 @@ std::vector<EpilogueCase> epilogue_cases() {
 }
 
 std::string to_string(const EpilogueCase& epilogue) {
-  constexpr std::array kActivations = {"", ", gelu", ", relu"};
   constexpr std::array kResiduals = {"", ", residual", ", residual in place"};
-  return std::string(epilogue.bias ? ", bias" : "") +
-         kActivations.at(static_cast<size_t>(epilogue.activation)) +
+  return std::string(epilogue.bias ? ", bias" : "").append(suffix_of(epilogue.activation)) +
          kResiduals.at(static_cast<size_t>(epilogue.residual));
 }
 

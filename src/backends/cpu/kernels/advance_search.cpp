@@ -1,13 +1,11 @@
-#include "backends/cpu/advance_search.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 
-#include "backends/cpu/context.h"
+#include "backends/cpu/kernels/kernels.h"
 
-namespace melisma::cpu {
+MELISMA_KERNELS_BEGIN
 namespace {
 
 using ops::kMaxBeams;
@@ -108,7 +106,7 @@ void advance_beams(const Candidates& candidates, const calls::AdvanceSearch& cal
 
 }  // namespace
 
-void advance_search(const calls::AdvanceSearch& call) {
+void run(Context& /*context*/, const calls::AdvanceSearch& call) {
   const std::span rows(data<SearchRow>(call.rows), call.rows.extent(0));
   const int64_t per_row = call.ids.extent(1);
   for (int64_t first = 0; first < std::ssize(rows);) {
@@ -124,4 +122,4 @@ void advance_search(const calls::AdvanceSearch& call) {
   }
 }
 
-}  // namespace melisma::cpu
+MELISMA_KERNELS_END

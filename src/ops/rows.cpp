@@ -1,3 +1,4 @@
+// Operators along an axis, by index and by recurrence.
 #include "melisma/ops.h"
 #include "ops/checker.h"
 
@@ -7,6 +8,14 @@ namespace {
 void check_rows_in_place(Checker& check, const Tensor& x, const Tensor& out) {
   check("x", x).floating().contiguous_rows();
   check("out", out).floating().shape(x.shape()).contiguous_rows().in_place_or_apart_from(x);
+}
+
+/// `rows` has one row of the table's width for each id.
+void check_indexed(Checker& check, const Tensor& table, const Tensor& ids,
+                   std::string_view rows_name, const Tensor& rows) {
+  check("table", table).floating().shape({kAny, kAny}).contiguous_rows();
+  check("ids", ids).type(DType::i32).shape({kAny});
+  check(rows_name, rows).floating().shape({ids.extent(0), table.extent(1)}).contiguous_rows();
 }
 
 }  // namespace
@@ -44,6 +53,37 @@ void median_filter(const Tensor& x, int width, const Tensor& out) {
   check.that(width % 2 == 1 && width <= 129, "width to be odd, from 1 to 129", width);
   if (width == 1 || x.extent(-1) <= width / 2) return check.run(out, calls::Copy{x, out});
   check.run(out, calls::MedianFilter{x, width, out});
+}
+
+void embedding(const Tensor& table, const Tensor& ids, const Tensor& out) {
+  Checker check("embedding");
+  check_indexed(check, table, ids, "out", out);
+  check("out", out).apart_from(table).apart_from(ids);
+  check.run(out, calls::Embedding{table, ids, out});
+}
+
+void scatter_rows(const Tensor& x, const Tensor& ids, const Tensor& table) {
+  Checker check("scatter_rows");
+  check_indexed(check, table, ids, "x", x);
+  check("table", table).apart_from(x).apart_from(ids);
+  if (x.count() > 0) check.run(table, calls::ScatterRows{x, ids, table});
+}
+
+void lstm(const Tensor& gates, const Tensor& recurrent, const Tensor& state, const Tensor& out) {
+  Checker check("lstm");
+  check("state", state).type(DType::f32).shape({2, kAny}).contiguous();
+  const int64_t hidden = state.extent(1);
+  check("gates", gates).type(DType::f32).shape({kAny, 4 * hidden}).contiguous_rows();
+  check("recurrent", recurrent).type(DType::f32).shape({4 * hidden, hidden}).contiguous();
+  check("state", state).apart_from(gates).apart_from(recurrent);
+  check("out", out)
+      .type(DType::f32)
+      .shape({gates.extent(0), hidden})
+      .contiguous_rows()
+      .apart_from(gates)
+      .apart_from(recurrent)
+      .apart_from(state);
+  check.run(out, calls::Lstm{gates, recurrent, state, out});
 }
 
 }  // namespace melisma::ops

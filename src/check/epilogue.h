@@ -1,12 +1,24 @@
-// The epilogue of a case of linear or of the packed convolution.
+// The activation functions and the epilogue of a product: their references, and their cases.
 #pragma once
 
+#include <cmath>
+#include <numbers>
 #include <string>
 
 #include "check/product_reference.h"
 #include "check/trial.h"
 
 namespace melisma::check {
+
+inline Bounded tanh_reference(double x) {
+  const double y = std::tanh(x);
+  return {y, 1e-6 * std::abs(y) + kUnderflow};
+}
+
+inline Bounded gelu_reference(double x) {
+  const double y = x * std::erfc(-x / std::numbers::sqrt2) / 2;
+  return {y, 1e-6 * std::max(1.0, y)};
+}
 
 struct EpilogueCase {
   enum class Residual { none, separate, in_place };
