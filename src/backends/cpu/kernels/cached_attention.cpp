@@ -73,15 +73,6 @@ void attend_to_cache(const calls::CachedAttention& call, const Place& place, int
   Elements(call.out).write(row * width + head * kHead, kHead, values);
 }
 
-template <class Stored, size_t kIndex = 0>
-auto cache_kernel_for(int64_t head_size) {
-  if constexpr (kIndex + 1 < ops::kHeadSizes.size()) {
-    if (head_size != ops::kHeadSizes[kIndex])
-      return cache_kernel_for<Stored, kIndex + 1>(head_size);
-  }
-  return &attend_to_cache<Stored, ops::kHeadSizes[kIndex]>;
-}
-
 }  // namespace
 
 void run(Context& context, const calls::CachedAttention& call) {
@@ -105,8 +96,11 @@ void run(Context& context, const calls::CachedAttention& call) {
     }
   });
 
-  const auto attend = call.cache.dtype() == DType::f32 ? cache_kernel_for<float>(size)
-                                                       : cache_kernel_for<Half>(size);
+  decltype(&attend_to_cache<float, kLargestHead>) attend = nullptr;
+  with_head_size(size, [&]<int kSize>(std::integral_constant<int, kSize> /*size*/) {
+    attend = call.cache.dtype() == DType::f32 ? attend_to_cache<float, kSize>
+                                              : attend_to_cache<Half, kSize>;
+  });
   const int64_t grain = divide_up(rows * heads, (rows == 1 ? 1 : 4) * context.threads());
   context.parallel_ranges(rows * heads, grain, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t task = begin; task < end; ++task) {

@@ -20,6 +20,16 @@ inline constexpr float kMasked = -1e30F;
 /// Turns q . k into a score whose exponential is taken to base 2.
 inline float binary_scale(int64_t head_size) { return kLog2E * calls::score_scale(head_size); }
 
+/// Calls body with the size as a std::integral_constant, for loops that gain by being unrolled.
+template <size_t kIndex = 0, class Body>
+MELISMA_INLINE void with_head_size(int64_t size, const Body& body) {
+  constexpr int kSize = ops::kHeadSizes[kIndex];
+  if constexpr (kIndex + 1 < ops::kHeadSizes.size()) {
+    if (size != kSize) return with_head_size<kIndex + 1>(size, body);
+  }
+  body(std::integral_constant<int, kSize>());
+}
+
 /// Rows [first, first + count) of one head of a [rows, heads, size] tensor, less a typical row.
 ///
 /// Keys and values carry large offsets that would use up the range of eight bits. Softmax does not
@@ -48,9 +58,11 @@ class CenteredHead {
   /// Rows past the last are zero.
   void read_row(int64_t row, float* to) const {
     if (row >= count_) return static_cast<void>(std::fill_n(to, size_, 0.0F));
-    elements_.prefetch(start_ + std::min(row + 8, count_ - 1) * stride_, size_);
-    const float* from = elements_.read(start_ + row * stride_, size_, to);
-    for (int64_t c = 0; c < size_; c += kLanes) store(load(from + c) - load(center_ + c), to + c);
+    with_head_size(size_, [&](auto size) {
+      elements_.prefetch(start_ + std::min(row + 8, count_ - 1) * stride_, size);
+      const float* from = elements_.read(start_ + row * stride_, size, to);
+      for (int c = 0; c < size; c += kLanes) store(load(from + c) - load(center_ + c), to + c);
+    });
   }
 
   /// One block of rows, transposed. Channels past the head's size are left as they are.

@@ -79,10 +79,12 @@ void store_slot(Context& context, const calls::StoreMemory& call) {
     }
     const CenteredHead values(call.v, 0, count, head);
     std::copy_n(values.center(), slot.head_size(), slot.value_center(head));
-    float channels[kLargestHead][kKeyBlock] = {};
+    const int64_t columns = slot.value_panels() * kPanel;
+    float channels[kLargestHead][kKeyBlock];
+    for (int64_t c = slot.head_size(); c < columns; ++c) std::ranges::fill(channels[c], 0.0F);
     for (int64_t block = 0; block < slot.blocks(); ++block) {
       values.read_channels(block, channels);
-      for (int64_t c = 0; c < slot.value_panels() * kPanel; ++c) {
+      for (int64_t c = 0; c < columns; ++c) {
         Format::encode_column(channels[c], slot.values(head)[c / kPanel * slot.blocks() + block],
                               c % kPanel);
       }

@@ -25,11 +25,12 @@ class Elements {
     return spare;
   }
 
-  void prefetch(int64_t offset, int64_t count) const {
+  /// Inline by force: GCC takes a function that only prefetches for one with no effect, and drops
+  /// it.
+  MELISMA_INLINE void prefetch(int64_t offset, int64_t count) const {
     const int64_t size = dtype_ == DType::f32 ? 4 : 2;
-    for (int64_t byte = offset * size; byte < (offset + count) * size; byte += 64) {
-      __builtin_prefetch(static_cast<const std::byte*>(start_) + byte);
-    }
+    const std::byte* first = static_cast<const std::byte*>(start_) + offset * size;
+    for (int64_t byte = 0; byte < count * size; byte += 64) __builtin_prefetch(first + byte);
   }
 
   /// Where to compute elements that will be given to write: in place if they are f32.
