@@ -1,6 +1,7 @@
 #include "emulator/emulated_kernels.h"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 
 #include "emulator/ptx_twins.h"
@@ -45,7 +46,7 @@ const EmulatedKernel* find_kernel(std::string_view name) {
 void run_grid(int groups, int threads, Order order, const std::function<void()>& body) {
   for (int step = 0; step < groups; ++step) {
     blockIdx.x = order == Order::forward ? step : groups - 1 - step;
-    std::fill(+__start_simt_shared, +__stop_simt_shared, 0xFF);  // NaN
+    std::memset(__start_simt_shared, 0xFF, __stop_simt_shared - __start_simt_shared);  // NaN
     run_group(threads, order, body);
   }
 }

@@ -14,7 +14,8 @@ namespace {
 
 using boost::context::fiber;
 
-constexpr size_t kStackBytes = 64 << 10;
+/// No power of two, or the tops of all stacks would contend for the same sets of the caches.
+constexpr size_t kStackBytes = (64 << 10) + 320;
 
 enum class Wait { none, barrier, shuffle, finished };
 
@@ -29,7 +30,8 @@ struct Thread {
   fiber own;  // Last, so that an abandoned thread unwinds while the rest is whole.
 };
 
-thread_local Thread* running = nullptr;
+// In a shared library, the usual model costs a call at every use.
+[[gnu::tls_model("initial-exec")]] thread_local Thread* running = nullptr;
 
 void suspend(Wait wait, int site) {
   Thread& thread = *running;

@@ -6,6 +6,12 @@ function(melisma_skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
 endfunction()
 
+# A test that plain ctest passes over, and scripts/checks/operator-cases runs.
+function(melisma_slow_test name)
+  add_test(NAME ${name} COMMAND ${ARGN} CONFIGURATIONS slow)
+  set_tests_properties(${name} PROPERTIES LABELS slow)
+endfunction()
+
 # The case table up to `size` and the tests of this folder, on one device in some environment.
 function(melisma_device_tests name device size)
   add_test(NAME ${name}_cases COMMAND operator_check --device ${device} ${size})
@@ -33,7 +39,7 @@ endif()
 set(MELISMA_OCLGRIND_CASES 2 CACHE STRING "Small cases of each operator for Oclgrind; 0 is all")
 find_library(OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 if(opencl IN_LIST gpu_drivers AND OCLGRIND_ICD)
-  add_test(NAME oclgrind_cases COMMAND ${CMAKE_COMMAND} -DICD=${OCLGRIND_ICD}
+  melisma_slow_test(oclgrind_cases ${CMAKE_COMMAND} -DICD=${OCLGRIND_ICD}
     -DMOST=${MELISMA_OCLGRIND_CASES} -DPROGRAM=$<TARGET_FILE:operator_check>
     -P ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.cmake)
 else()
@@ -62,10 +68,12 @@ if(cuda IN_LIST gpu_drivers AND Boost_FOUND)
   file(CREATE_LINK libcuda.so.1 ${PROJECT_BINARY_DIR}/emulator/${lt_file} SYMBOLIC)
 
   set(emulator LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/emulator)
-  melisma_device_tests(emulator_forward cuda --medium ${emulator})
+  melisma_device_tests(emulator_forward cuda --small ${emulator})
   melisma_device_tests(emulator_reverse cuda --small ${emulator} MELISMA_EMULATOR_ORDER=reverse
     MELISMA_EMULATOR_POOLS=0)
-  set_tests_properties(emulator_forward_cases emulator_reverse_cases PROPERTIES
+  melisma_slow_test(emulator_medium_cases operator_check --device cuda --medium)
+  set_tests_properties(emulator_medium_cases PROPERTIES ENVIRONMENT ${emulator})
+  set_tests_properties(emulator_forward_cases emulator_reverse_cases emulator_medium_cases PROPERTIES
     FAIL_REGULAR_EXPRESSION "(_linear|_attention|cublaslt) +0 uses")
 
   foreach(operator IN ITEMS linear attention conv1d)

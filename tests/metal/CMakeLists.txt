@@ -37,7 +37,7 @@ set_target_properties(metal_driver PROPERTIES
   CXX_COMPILER_LAUNCHER "sh;${CMAKE_CURRENT_BINARY_DIR}/use-clang")
 
 add_test(NAME metal_planted_type_errors COMMAND ${CMAKE_COMMAND} -DCLANG=${MELISMA_CLANG}
-  "-DFLAGS=${driver_flags}" -DROOT=${PROJECT_SOURCE_DIR}
+  "-DFLAGS=${driver_flags}" -DROOT=${PROJECT_SOURCE_DIR} -DGENERATED=${kernels_out}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/planted_type_errors.cmake)
 
 # ---- Test programs, linked again with that driver and the double ----
@@ -76,11 +76,12 @@ melisma_link_on_metal(gpu_tests)
 
 melisma_test(metal_driver_tests "${on_double};melisma_ops" .)
 add_test(NAME metal_gpu_tests COMMAND gpu_tests_on_metal --gtest_brief=1)
-add_test(NAME metal_forward_cases COMMAND operator_check_on_metal --device metal --medium)
+add_test(NAME metal_forward_cases COMMAND operator_check_on_metal --device metal --small)
+melisma_slow_test(metal_medium_cases operator_check_on_metal --device metal --medium)
 add_test(NAME metal_reverse_cases COMMAND operator_check_on_metal --device metal --small f16)
 add_test(NAME metal_virtual_cases
   COMMAND operator_check_on_metal --device metal --small --most-per-operator 4)
-set_tests_properties(metal_forward_cases metal_reverse_cases PROPERTIES
+set_tests_properties(metal_forward_cases metal_medium_cases metal_reverse_cases PROPERTIES
   FAIL_REGULAR_EXPRESSION "simdgroup_[a-z]+ +0 uses")
 set_tests_properties(metal_gpu_tests PROPERTIES ENVIRONMENT MELISMA_TEST_DEVICE=metal)
 set_tests_properties(metal_reverse_cases PROPERTIES ENVIRONMENT MELISMA_EMULATOR_ORDER=reverse)

@@ -1,4 +1,4 @@
-# cmake -DCLANG=PROGRAM -DFLAGS=LIST -DROOT=FOLDER -P planted_type_errors.cmake
+# cmake -DCLANG=PROGRAM -DFLAGS=LIST -DROOT=FOLDER -DGENERATED=FOLDER -P planted_type_errors.cmake
 # The build compiles the driver against metal-cpp. This shows that a wrong call would stop it.
 
 file(READ ${ROOT}/src/backends/metal/command_stream.cpp source)
@@ -16,7 +16,8 @@ plant("endEncoding" "finishEncoding" "no member named 'finishEncoding'")
 
 file(WRITE planted.cpp "${source}")
 execute_process(
-  COMMAND ${CLANG} -std=c++20 -fsyntax-only ${FLAGS} -I${ROOT}/include -I${ROOT}/src planted.cpp
+  COMMAND ${CLANG} -std=c++20 -fsyntax-only ${FLAGS} -I${ROOT}/include -I${ROOT}/src
+    -I${GENERATED} planted.cpp
   ERROR_VARIABLE messages)
 foreach(complaint IN LISTS complaints)
   if(NOT messages MATCHES "error: ${complaint}")

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <set>
 #include <sstream>
 
@@ -29,8 +30,10 @@ TEST_P(CaseTable, PassesOnOneThread) {
   expect_to_pass(Device::open("cpu", {1, GetParam()}), Size::medium);
 }
 
+/// scripts/checks/operator-cases asks for the large ones.
 TEST_P(CaseTable, PassesOnThreeThreads) {
-  expect_to_pass(Device::open("cpu", {3, GetParam()}), Size::large);
+  const bool has_large = std::getenv("MELISMA_TEST_LARGE_CASES") != nullptr;
+  expect_to_pass(Device::open("cpu", {3, GetParam()}), has_large ? Size::large : Size::medium);
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, CaseTable, testing::ValuesIn(isa_names()));

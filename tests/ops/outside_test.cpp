@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 
+#include "backends/devices.h"
 #include "check/trial.h"
 #include "melisma/ops.h"
 
@@ -70,7 +71,7 @@ void compare(const Device& device, const Record& record, Tolerance tolerance, co
 
 void expect_agreement(const std::string& name, Tolerance tolerance, const Operator& op) {
   for (const DeviceInfo& info : Device::available()) {
-    const Device device = Device::open(info.name);
+    const Device device = open_unchecked(info.name);  // Which compiles only the kernels it needs.
     std::ifstream file(MELISMA_SOURCE_DIR "/tests/fixtures/operators/" + name + ".txt");
     int records = 0;
     for (Record record(file); !record.empty(); record = Record(file)) {
