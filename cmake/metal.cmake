@@ -39,6 +39,10 @@ function(melisma_metal_cpp variable)
   file(REMOVE_RECURSE ${work})
 endfunction()
 
+# It defines metal-cpp's tables, which it cannot once another file has included their headers.
+set(metal_tables ${PROJECT_SOURCE_DIR}/src/backends/metal/metal_driver.cpp)
+set_property(SOURCE ${metal_tables} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
 if(MELISMA_METAL AND NOT APPLE)
   message(FATAL_ERROR "MELISMA_METAL needs macOS")
 elseif(MELISMA_METAL)

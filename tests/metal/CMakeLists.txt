@@ -26,8 +26,9 @@ foreach(header IN ITEMS CoreFoundation/CoreFoundation.h IOSurface/IOSurfaceRef.h
 endforeach()
 set(driver_flags -fblocks -Werror -isystem${metal_cpp} -isystem${system})
 
-melisma_sources(sources ${PROJECT_SOURCE_DIR}/src/backends/metal)
-add_library(metal_driver OBJECT ${sources})
+add_library(metal_driver OBJECT)
+melisma_add_unit(metal_driver ${PROJECT_SOURCE_DIR}/src/backends/metal)
+set_property(SOURCE ${metal_tables} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(metal_driver PRIVATE ${driver_flags} -O0 -ffunction-sections -fdata-sections)
 target_link_libraries(metal_driver PRIVATE melisma_private)
 # metal-cpp uses blocks, which only clang has, so the launcher swaps the compiler.
