@@ -30,7 +30,7 @@ int check_command(Flags& flags) {
   if (!flags.parse()) return kSuccess;
   const Device device = open_unchecked(choice.options.device_name, choice.options.device);
   const check::CheckSummary summary = check::check_device(device, options, std::cout);
-  if (summary.passed == 0 && summary.failed.empty() && summary.skipped.empty()) {
+  if (summary.passed == 0 && summary.failed.empty()) {
     fail(ErrorKind::invalid_argument, "--filter: no case's name holds '{}'", options.filter);
   }
   return summary.ok() ? kSuccess : kFailure;

@@ -15,7 +15,7 @@ std::string_view strip_start(std::string_view text);
 std::string_view strip(std::string_view text);
 
 /// With U+FFFD for each maximal invalid subsequence, which is Python's rule.
-std::string replace_invalid_utf8(std::string bytes);
+std::string replace_invalid_utf8(std::string_view bytes);
 
 /// With a space for each line break of any kind, and for each control character but the tab.
 /// The result is valid UTF-8 whatever the bytes.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/strip.h"
+#include "melisma/text.h"
 #include "text/letters.h"
 
 namespace melisma {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/strip.h"
+#include "melisma/text.h"
 
 namespace melisma {
 namespace {

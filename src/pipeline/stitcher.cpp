@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/strip.h"
+#include "melisma/text.h"
 #include "pipeline/levels.h"
 #include "text/letters.h"
 #include "text/sentences.h"

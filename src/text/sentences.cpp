@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/strip.h"
+#include "melisma/text.h"
 #include "text/letters.h"
 
 namespace melisma {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/strip.h"
+#include "melisma/text.h"
 #include "text/frames.h"
 #include "text/languages.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/strip.h"
+#include "melisma/text.h"
 #include "models/whisper/hallucinations.h"
 #include "models/whisper/log_mel.h"
 #include "models/whisper/timestamps.h"
