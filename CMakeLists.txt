@@ -48,6 +48,12 @@ function(melisma_precompile target)
   target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()
 
+# Only what is marked MELISMA_EXPORT leaves libmelisma.
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+include(cmake/export.cmake)
 include(cmake/operators.cmake)
 include(cmake/gpu.cmake)
 include(cmake/check.cmake)

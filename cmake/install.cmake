@@ -19,7 +19,8 @@ target_compile_features(melisma_ops PUBLIC cxx_std_20)
 target_link_libraries(melisma_ops PRIVATE $<INSTALL_INTERFACE:fmt::fmt>)
 set(operator_headers decoding_ops.h device.h error.h ops.h tensor.h)
 list(TRANSFORM operator_headers PREPEND ${PROJECT_SOURCE_DIR}/include/melisma/)
-melisma_install_library(melisma_ops operators ${operator_headers})
+melisma_install_library(melisma_ops operators
+  ${operator_headers} ${generated_include}/melisma/export.h)
 
 write_basic_package_version_file(melisma-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/melisma-config.cmake ${PROJECT_BINARY_DIR}/melisma-config-version.cmake

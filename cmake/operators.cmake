@@ -2,7 +2,7 @@
 
 # What our own sources see and a user's do not.
 add_library(melisma_private INTERFACE)
-target_include_directories(melisma_private INTERFACE include src)
+target_include_directories(melisma_private INTERFACE include ${generated_include} src)
 find_package(fmt 9.1 REQUIRED)
 target_link_libraries(melisma_private INTERFACE fmt::fmt)
 
@@ -23,7 +23,8 @@ endfunction()
 add_library(melisma_ops STATIC)
 melisma_add_unit(melisma_ops src/ops src/core)
 melisma_add_unit(melisma_ops src/backends src/backends/cpu)
-target_include_directories(melisma_ops PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_include_directories(melisma_ops PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated_include}>)
 target_link_libraries(melisma_ops PRIVATE $<BUILD_INTERFACE:melisma_private> Threads::Threads)
 
 # The CPU kernels are compiled once for each instruction set; see src/backends/cpu/kernels/target.h.

@@ -1,5 +1,9 @@
 find_package(GTest REQUIRED)
 
+# Test doubles stand in for shared libraries, whose functions are all visible.
+unset(CMAKE_CXX_VISIBILITY_PRESET)
+unset(CMAKE_VISIBILITY_INLINES_HIDDEN)
+
 # All that the sanitizers run.
 add_custom_target(test_programs)
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "melisma/error.h"
+#include "melisma/export.h"
 
 namespace melisma {
 
@@ -42,7 +43,7 @@ enum class Fidelity {
 
 /// Mono samples at kSampleRate, nominally within [-1, 1], read once from start to end by either
 /// `read` or `read_block`, at one fidelity. A source of your own needs only `read`.
-class AudioSource {
+class MELISMA_EXPORT AudioSource {
  public:
   virtual ~AudioSource() = default;
 
@@ -102,21 +103,22 @@ struct AudioOptions {
 
 /// Opens any audio or video that FFmpeg reads, from a file, a pipe or, as `-`, standard input.
 /// Damage part-way through is reported to `warn`, and what can be read is still given.
-std::unique_ptr<AudioSource> open_audio(const std::filesystem::path& path,
-                                        const WarningHandler& warn = {},
-                                        const AudioOptions& options = {});
+MELISMA_EXPORT std::unique_ptr<AudioSource> open_audio(const std::filesystem::path& path,
+                                                       const WarningHandler& warn = {},
+                                                       const AudioOptions& options = {});
 
 /// The same for a file's bytes, which must outlive the source. `name` starts each message, and is
 /// never opened. Whatever the bytes hold, nothing else is read: no file and no URL.
-std::unique_ptr<AudioSource> open_audio(std::span<const std::byte> bytes, const std::string& name,
-                                        const WarningHandler& warn = {},
-                                        const AudioOptions& options = {});
+MELISMA_EXPORT std::unique_ptr<AudioSource> open_audio(std::span<const std::byte> bytes,
+                                                       const std::string& name,
+                                                       const WarningHandler& warn = {},
+                                                       const AudioOptions& options = {});
 
 /// The same for all of a regular file that is open for reading. The descriptor stays the caller's,
 /// who may close it, and its position is neither used nor moved.
-std::unique_ptr<AudioSource> open_audio(int descriptor, const std::string& name,
-                                        const WarningHandler& warn = {},
-                                        const AudioOptions& options = {});
+MELISMA_EXPORT std::unique_ptr<AudioSource> open_audio(int descriptor, const std::string& name,
+                                                       const WarningHandler& warn = {},
+                                                       const AudioOptions& options = {});
 
 struct AudioFile {
   std::filesystem::path path;  ///< What open_audio takes.
@@ -131,7 +133,7 @@ struct AudioFile {
 /// The files that `paths` name, in order and each once. A folder is searched recursively, in sorted
 /// order, for the usual extensions of audio and video, passing over names that start with a dot.
 /// What is missing or cannot be searched is left out and described to `report`.
-std::vector<AudioFile> find_audio_files(const std::vector<std::filesystem::path>& paths,
-                                        const WarningHandler& report);
+MELISMA_EXPORT std::vector<AudioFile> find_audio_files(
+    const std::vector<std::filesystem::path>& paths, const WarningHandler& report);
 
 }  // namespace melisma

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 
+#include "melisma/export.h"
 #include "melisma/ops.h"
 
 namespace melisma::ops {
@@ -21,8 +22,9 @@ namespace melisma::ops {
 ///   cache     f32 or f16 [sequences, positions, 2, heads, head size], contiguous
 ///   ancestry  i32 [sequences, positions], contiguous
 ///   out       floating [rows, heads, head size], contiguous
-void cached_attention(const Tensor& qkv, const Tensor& sequences, const Tensor& positions,
-                      const Tensor& ancestry, const Tensor& cache, const Tensor& out);
+MELISMA_EXPORT void cached_attention(const Tensor& qkv, const Tensor& sequences,
+                                     const Tensor& positions, const Tensor& ancestry,
+                                     const Tensor& cache, const Tensor& out);
 
 // ---- Attention over an encoder's output ----
 
@@ -37,20 +39,21 @@ struct AttentionMemory {
 };
 
 /// Every slot starts empty; attending to an empty slot gives NaN. head_size is one of kHeadSizes.
-AttentionMemory make_memory(const Device& device, int64_t slots, int64_t heads, int64_t max_keys,
-                            Precision precision, int64_t head_size = 64);
+MELISMA_EXPORT AttentionMemory make_memory(const Device& device, int64_t slots, int64_t heads,
+                                           int64_t max_keys, Precision precision,
+                                           int64_t head_size = 64);
 /// Replaces a slot. k and v are floating [keys, heads, head size] with contiguous rows; key_bias is
 /// contiguous f32 [keys], or no tensor.
-void store_memory(const Tensor& k, const Tensor& v, const Tensor& key_bias,
-                  const AttentionMemory& memory, int64_t slot);
+MELISMA_EXPORT void store_memory(const Tensor& k, const Tensor& v, const Tensor& key_bias,
+                                 const AttentionMemory& memory, int64_t slot);
 /// Attends row r of q to slot slots[r]. q and out are floating [rows, heads, head size] with
 /// contiguous rows. Adjacent rows with the same slot read it once.
-void memory_attention(const Tensor& q, const AttentionMemory& memory, const Tensor& slots,
-                      const Tensor& out);
+MELISMA_EXPORT void memory_attention(const Tensor& q, const AttentionMemory& memory,
+                                     const Tensor& slots, const Tensor& out);
 /// One head's scores before the softmax, up to a constant for each row: q floating
 /// [rows, head size] -> out f32 [rows, n], for the slot's first n keys. Contiguous rows.
-void memory_scores(const Tensor& q, const AttentionMemory& memory, int64_t slot, int64_t head,
-                   const Tensor& out);
+MELISMA_EXPORT void memory_scores(const Tensor& q, const AttentionMemory& memory, int64_t slot,
+                                  int64_t head, const Tensor& out);
 
 // ---- Choosing tokens ----
 
@@ -97,23 +100,25 @@ struct RuleTokens {
 /// Sets to minus infinity, in f32 logits [rows, vocabulary] with contiguous rows, whatever
 /// Whisper's rules forbid each row. Bit t % 32 of suppressed[slot, t / 32], a contiguous i32
 /// tensor, bans id t.
-void apply_logit_rules(const Tensor& rows, const Tensor& suppressed, const RuleTokens& tokens,
-                       const Tensor& logits);
+MELISMA_EXPORT void apply_logit_rules(const Tensor& rows, const Tensor& suppressed,
+                                      const RuleTokens& tokens, const Tensor& logits);
 
 /// Each row's k largest logits, best first and lowest id first among equals: ids i32 [rows, k] and
 /// their log-softmax f32 [rows, k], both contiguous. NaN or plus infinity in a row makes those NaN.
-void top_k(const Tensor& logits, const Tensor& ids, const Tensor& logprobs);
+MELISMA_EXPORT void top_k(const Tensor& logits, const Tensor& ids, const Tensor& logprobs);
 
 /// For each row whose temperature is above 0, replaces the first id with a draw from
 /// softmax(logits / temperature), and the first log-probability with that id's at temperature 1.
 /// The draw depends on the row's `seed` and `sampled` alone.
-void sample(const Tensor& logits, const Tensor& rows, const Tensor& ids, const Tensor& logprobs);
+MELISMA_EXPORT void sample(const Tensor& logits, const Tensor& rows, const Tensor& ids,
+                           const Tensor& logprobs);
 
 /// Moves every row on by one token. A row with no rivals takes its first candidate. B beams offer
 /// B + 1 candidates each; going down them by total score, `tokens.end` marks its parent as ended
 /// and any other becomes the next beam, until there are B. Each beam takes over its parent's row of
 /// `ancestry` (as in cached_attention) up to the parent's position; the rest of the row is kept.
-void advance_search(const Tensor& ids, const Tensor& logprobs, const RuleTokens& tokens,
-                    const Tensor& rows, const Tensor& ancestry);
+MELISMA_EXPORT void advance_search(const Tensor& ids, const Tensor& logprobs,
+                                   const RuleTokens& tokens, const Tensor& rows,
+                                   const Tensor& ancestry);
 
 }  // namespace melisma::ops

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "melisma/error.h"
+#include "melisma/export.h"
 
 namespace melisma {
 
@@ -38,7 +39,7 @@ struct TransferCounts {
 };
 
 /// A shared handle to a processor and its memory. Several threads may use one device at once.
-class Device {
+class MELISMA_EXPORT Device {
  public:
   /// Opens `auto`, `cpu`, or another name from available(). Every call makes a separate device.
   static Device open(std::string_view name = "auto", const DeviceOptions& options = {});

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "melisma/export.h"
+
 namespace melisma {
 
 enum class ErrorKind {
@@ -17,7 +19,7 @@ enum class ErrorKind {
 };
 
 /// What the library throws. The message is one line that names the thing and the cause.
-class Error : public std::runtime_error {
+class MELISMA_EXPORT Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "melisma/error.h"
+#include "melisma/export.h"
 
 namespace melisma {
 
@@ -30,9 +31,10 @@ struct HubOptions {
 /// name such as `base`, or a Hugging Face repository such as `openai/whisper-base`, is downloaded
 /// unless it is in the cache, in which case the network is not used. For a model without
 /// a vocabulary, such as a `.pt` file, the result lies in the cache and links to it and to one.
-std::filesystem::path fetch_model(std::string_view name_repo_or_path, const HubOptions& = {});
+MELISMA_EXPORT std::filesystem::path fetch_model(std::string_view name_repo_or_path,
+                                                 const HubOptions& = {});
 
 /// The short names that fetch_model knows.
-std::vector<std::string> model_names();
+MELISMA_EXPORT std::vector<std::string> model_names();
 
 }  // namespace melisma

@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "melisma/export.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -86,74 +88,81 @@ typedef struct melisma_event {
 } melisma_event;
 
 /** Of the library that is running, such as "0.1.0". */
-const char* melisma_version(void);
-void melisma_string_free(char* string);
+MELISMA_EXPORT const char* melisma_version(void);
+MELISMA_EXPORT void melisma_string_free(char* string);
 
 /* Cancelling */
 
 /** NULL if there is no memory. */
-melisma_cancel* melisma_cancel_create(void);
+MELISMA_EXPORT melisma_cancel* melisma_cancel_create(void);
 /** Makes every download, transcription and stream whose options name `cancel`, now or later, end
  * with MELISMA_CANCELLED. It may be called from any thread, a callback or a signal handler. */
-void melisma_cancel_request(melisma_cancel* cancel);
-void melisma_cancel_free(melisma_cancel* cancel);
+MELISMA_EXPORT void melisma_cancel_request(melisma_cancel* cancel);
+MELISMA_EXPORT void melisma_cancel_free(melisma_cancel* cancel);
 
 /* Options. One handle holds those of loading, transcribing and formatting, and each call reads
  * its own. Calls may share a handle, which must not be changed or freed while one of them runs. */
 
 /** The defaults, or NULL if there is no memory. */
-melisma_options* melisma_options_create(void);
-void melisma_options_free(melisma_options* options);
+MELISMA_EXPORT melisma_options* melisma_options_create(void);
+MELISMA_EXPORT void melisma_options_free(melisma_options* options);
 
 /** These refuse an unknown name or a value of the wrong kind, and then change nothing. The call
  * that uses an option checks its range. A switch is the number 0 or 1. */
-melisma_status melisma_options_set_text(melisma_options* options, const char* name,
-                                        const char* value, char** message);
-melisma_status melisma_options_set_number(melisma_options* options, const char* name, double value,
-                                          char** message);
+MELISMA_EXPORT melisma_status melisma_options_set_text(melisma_options* options, const char* name,
+                                                       const char* value, char** message);
+MELISMA_EXPORT melisma_status melisma_options_set_number(melisma_options* options, const char* name,
+                                                         double value, char** message);
 /** For a list. No numbers at all unset an option that may be unset, such as a threshold. */
-melisma_status melisma_options_set_numbers(melisma_options* options, const char* name,
-                                           const double* values, size_t count, char** message);
+MELISMA_EXPORT melisma_status melisma_options_set_numbers(melisma_options* options,
+                                                          const char* name, const double* values,
+                                                          size_t count, char** message);
 
 /** `cancel` must outlive the calls and streams that use these options. NULL removes it. */
-void melisma_options_set_cancel(melisma_options* options, const melisma_cancel* cancel);
+MELISMA_EXPORT void melisma_options_set_cancel(melisma_options* options,
+                                               const melisma_cancel* cancel);
 
 /* Callbacks run on the thread of the call, and what they are given lasts until they return. NULL
  * removes one. */
 
 /** Hears each segment as it finishes, in order. */
-void melisma_options_on_segment(melisma_options* options,
-                                void (*callback)(const melisma_segment* segment, void* context),
-                                void* context);
+MELISMA_EXPORT void melisma_options_on_segment(melisma_options* options,
+                                               void (*callback)(const melisma_segment* segment,
+                                                                void* context),
+                                               void* context);
 /** Hears how many seconds of the audio are done. */
-void melisma_options_on_progress(melisma_options* options,
-                                 void (*callback)(double seconds, void* context), void* context);
+MELISMA_EXPORT void melisma_options_on_progress(melisma_options* options,
+                                                void (*callback)(double seconds, void* context),
+                                                void* context);
 /** Hears of what went wrong without stopping the work, such as damage part-way through a file. */
-void melisma_options_on_warning(melisma_options* options,
-                                void (*callback)(const char* message, void* context),
-                                void* context);
+MELISMA_EXPORT void melisma_options_on_warning(melisma_options* options,
+                                               void (*callback)(const char* message, void* context),
+                                               void* context);
 
 /* Models */
 
 /** `name` is a folder, a whisper.cpp file, or a name such as "base" or a Hugging Face repository,
  * which are downloaded unless they are in the cache. */
-melisma_status melisma_model_load(const char* name, const melisma_options* options,
-                                  melisma_model** model, char** message);
+MELISMA_EXPORT melisma_status melisma_model_load(const char* name, const melisma_options* options,
+                                                 melisma_model** model, char** message);
 /** No call may be using the model. Its transcripts stay valid. */
-void melisma_model_free(melisma_model* model);
+MELISMA_EXPORT void melisma_model_free(melisma_model* model);
 
 /* Transcribing. These block. Any number of threads may call them on one model, and their audio is
  * then batched together. */
 
 /** Any audio or video that FFmpeg reads; "-" is standard input. */
-melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
-                                       const melisma_options* options,
-                                       melisma_transcript** transcript, char** message);
+MELISMA_EXPORT melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
+                                                      const melisma_options* options,
+                                                      melisma_transcript** transcript,
+                                                      char** message);
 /** Mono samples at 16,000 Hz, nominally within [-1, 1]. The options audio_track and channels must
  * have their defaults. */
-melisma_status melisma_transcribe_samples(melisma_model* model, const float* samples, size_t count,
-                                          const melisma_options* options,
-                                          melisma_transcript** transcript, char** message);
+MELISMA_EXPORT melisma_status melisma_transcribe_samples(melisma_model* model, const float* samples,
+                                                         size_t count,
+                                                         const melisma_options* options,
+                                                         melisma_transcript** transcript,
+                                                         char** message);
 
 /* Streams: samples in, events out. The work goes on in a thread of the stream's own, batched with
  * the model's other work, and the text does not depend on how the audio is divided into pushes.
@@ -164,43 +173,45 @@ melisma_status melisma_transcribe_samples(melisma_model* model, const float* sam
 
 /** The options are copied, and are those of melisma_transcribe_samples. Events take the place of
  * their callbacks. The stream may outlive the model. */
-melisma_status melisma_stream_open(melisma_model* model, const melisma_options* options,
-                                   melisma_stream** stream, char** message);
+MELISMA_EXPORT melisma_status melisma_stream_open(melisma_model* model,
+                                                  const melisma_options* options,
+                                                  melisma_stream** stream, char** message);
 /** Copies mono samples at 16,000 Hz, and waits while the work is some seconds of audio behind. If
  * one is not finite, none is taken, and the stream goes on. */
-melisma_status melisma_stream_push(melisma_stream* stream, const float* samples, size_t count,
-                                   char** message);
+MELISMA_EXPORT melisma_status melisma_stream_push(melisma_stream* stream, const float* samples,
+                                                  size_t count, char** message);
 /** Has all that was pushed transcribed now, as at the end of a sentence. Pushing may go on. */
-melisma_status melisma_stream_flush(melisma_stream* stream, char** message);
+MELISMA_EXPORT melisma_status melisma_stream_flush(melisma_stream* stream, char** message);
 /** Ends the audio. */
-melisma_status melisma_stream_finish(melisma_stream* stream, char** message);
+MELISMA_EXPORT melisma_status melisma_stream_finish(melisma_stream* stream, char** message);
 /** Drops the work and the events, and ends the calls that wait. It is not for a signal handler,
  * which can use melisma_cancel_request. */
-void melisma_stream_cancel(melisma_stream* stream);
+MELISMA_EXPORT void melisma_stream_cancel(melisma_stream* stream);
 /** The next event, for melisma_event_free, or NULL with MELISMA_OK if none comes within `timeout`
  * seconds. A negative timeout is none. After the end it is a wrong call. */
-melisma_status melisma_stream_take(melisma_stream* stream, double timeout, melisma_event** event,
-                                   char** message);
-void melisma_event_free(melisma_event* event);
+MELISMA_EXPORT melisma_status melisma_stream_take(melisma_stream* stream, double timeout,
+                                                  melisma_event** event, char** message);
+MELISMA_EXPORT void melisma_event_free(melisma_event* event);
 /** Cancels what is not done. No call may be using the stream. Its events stay valid. */
-void melisma_stream_free(melisma_stream* stream);
+MELISMA_EXPORT void melisma_stream_free(melisma_stream* stream);
 
 /* Transcripts. Text and segments last as long as their transcript. */
 
-const char* melisma_transcript_text(const melisma_transcript* transcript);
+MELISMA_EXPORT const char* melisma_transcript_text(const melisma_transcript* transcript);
 /** The commonest of the segments' languages; a code, such as "en". */
-const char* melisma_transcript_language(const melisma_transcript* transcript);
+MELISMA_EXPORT const char* melisma_transcript_language(const melisma_transcript* transcript);
 /** Of the audio, in seconds. */
-double melisma_transcript_duration(const melisma_transcript* transcript);
-size_t melisma_transcript_segment_count(const melisma_transcript* transcript);
+MELISMA_EXPORT double melisma_transcript_duration(const melisma_transcript* transcript);
+MELISMA_EXPORT size_t melisma_transcript_segment_count(const melisma_transcript* transcript);
 /** NULL past the last one. */
-const melisma_segment* melisma_transcript_segment(const melisma_transcript* transcript,
-                                                  size_t index);
+MELISMA_EXPORT const melisma_segment* melisma_transcript_segment(
+    const melisma_transcript* transcript, size_t index);
 /** The whole document as "txt", "vtt", "srt", "tsv" or "json", for melisma_string_free. */
-melisma_status melisma_transcript_format(const melisma_transcript* transcript, const char* format,
-                                         const melisma_options* options, char** document,
-                                         char** message);
-void melisma_transcript_free(melisma_transcript* transcript);
+MELISMA_EXPORT melisma_status melisma_transcript_format(const melisma_transcript* transcript,
+                                                        const char* format,
+                                                        const melisma_options* options,
+                                                        char** document, char** message);
+MELISMA_EXPORT void melisma_transcript_free(melisma_transcript* transcript);
 
 #ifdef __cplusplus
 }

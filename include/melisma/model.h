@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "melisma/device.h"
+#include "melisma/export.h"
 #include "melisma/ops.h"
 
 namespace melisma {
@@ -14,7 +15,7 @@ namespace melisma {
 class Recogniser;
 
 /// A speech model on a device. Immutable; copies share it.
-class Model {
+class MELISMA_EXPORT Model {
  public:
   /// Reads a folder in Hugging Face's layout, a whisper.cpp `.bin` file, or an openai/whisper
   /// `.pt` file. fetch_model (hub.h) turns a name into such a path, and finds the vocabulary that a

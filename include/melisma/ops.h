@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "melisma/error.h"
+#include "melisma/export.h"
 #include "melisma/tensor.h"
 
 namespace melisma::ops {
@@ -22,13 +23,13 @@ namespace melisma::ops {
 // ---- Element by element ----
 
 /// out = x, of the same shape. Converts between floating types, rounding to nearest even.
-void copy(const Tensor& x, const Tensor& out);
-void fill(float value, const Tensor& out);
+MELISMA_EXPORT void copy(const Tensor& x, const Tensor& out);
+MELISMA_EXPORT void fill(float value, const Tensor& out);
 
 /// out = a + b, floating, types mixed freely. Shapes are aligned at their last axes; along each
 /// axis out has the larger extent, and the smaller, which must divide it, repeats. That is NumPy's
 /// broadcasting where the smaller is 1, and ggml's tiling otherwise. In place.
-void add(const Tensor& a, const Tensor& b, const Tensor& out);
+MELISMA_EXPORT void add(const Tensor& a, const Tensor& b, const Tensor& out);
 
 /// Indices [begin, end) of an axis.
 struct Range {
@@ -39,37 +40,39 @@ struct Range {
 /// out = the sum of one or more floating inputs, in order, rounded once. Each repeats to out's
 /// shape as in add. With `rows`, only that range of the second-last axis is read and written. In
 /// place.
-void add_n(std::span<const Tensor> inputs, const Tensor& out, std::optional<Range> rows = {});
+MELISMA_EXPORT void add_n(std::span<const Tensor> inputs, const Tensor& out,
+                          std::optional<Range> rows = {});
 /// The gradient of add_n: each input's is out's, summed over the repeats of that input.
-void add_n_gradient(const Tensor& out_gradient, std::span<const Tensor> input_gradients);
+MELISMA_EXPORT void add_n_gradient(const Tensor& out_gradient,
+                                   std::span<const Tensor> input_gradients);
 
 /// Floating, in place.
-void tanh(const Tensor& x, const Tensor& out);
+MELISMA_EXPORT void tanh(const Tensor& x, const Tensor& out);
 /// x (1 + erf(x / sqrt 2)) / 2. Floating, in place.
-void gelu(const Tensor& x, const Tensor& out);
+MELISMA_EXPORT void gelu(const Tensor& x, const Tensor& out);
 
 // ---- Along an axis ----
 
 /// Normalises the last axis, then applies gain and bias, both f32 [width]. Floating, contiguous
 /// rows, in place.
-void layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias, const Tensor& out,
-                float epsilon = 1e-5F);
+MELISMA_EXPORT void layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
+                               const Tensor& out, float epsilon = 1e-5F);
 /// Over the last axis. Floating, contiguous rows, in place.
-void softmax(const Tensor& x, const Tensor& out);
+MELISMA_EXPORT void softmax(const Tensor& x, const Tensor& out);
 /// Gives each column of f32 [..., rows, columns] mean 0 and population deviation 1; a constant
 /// column becomes 0. Contiguous rows, in place.
-void standardize_columns(const Tensor& x, const Tensor& out);
+MELISMA_EXPORT void standardize_columns(const Tensor& x, const Tensor& out);
 /// Over the last axis, with an odd width up to 129. Edges are mirrored without repeating the edge
 /// value; rows of at most width / 2 are copied. Floating; out has x's type.
-void median_filter(const Tensor& x, int width, const Tensor& out);
+MELISMA_EXPORT void median_filter(const Tensor& x, int width, const Tensor& out);
 
 // ---- Rows by index ----
 
 /// out[i] = table[ids[i]]. table [rows, width] and out [n, width] are floating with contiguous
 /// rows; ids is i32 [n]. The host cannot see ids, so one out of range gives a row of NaN.
-void embedding(const Tensor& table, const Tensor& ids, const Tensor& out);
+MELISMA_EXPORT void embedding(const Tensor& table, const Tensor& ids, const Tensor& out);
 /// table[ids[i]] = x[i], the inverse of embedding. Ids are distinct; one out of range is skipped.
-void scatter_rows(const Tensor& x, const Tensor& ids, const Tensor& table);
+MELISMA_EXPORT void scatter_rows(const Tensor& x, const Tensor& ids, const Tensor& table);
 
 // ---- Products ----
 
@@ -78,7 +81,7 @@ enum class Precision { f32, f16, int8 };
 
 /// out [..., m, n] = a [..., m, k] times b [..., k, n] or [k, n]. Floating, types mixed freely; or
 /// i8 operands with an exact i32 result.
-void matmul(const Tensor& a, const Tensor& b, const Tensor& out);
+MELISMA_EXPORT void matmul(const Tensor& a, const Tensor& b, const Tensor& out);
 
 /// Weights laid out once for one device's products; see pack.
 struct PackedWeights {
@@ -93,7 +96,7 @@ struct PackedWeights {
 /// Packs contiguous floating weights, [outputs, inputs] or a convolution's [outputs, channels,
 /// taps]. int8 quantises them in groups, and the products that use them may quantise their input
 /// too.
-PackedWeights pack(const Tensor& weights, Precision precision);
+MELISMA_EXPORT PackedWeights pack(const Tensor& weights, Precision precision);
 
 enum class Activation { none, gelu, relu };
 
@@ -106,10 +109,10 @@ struct Epilogue {
 
 /// out [rows, outputs] = x [rows, inputs] times the transposed weights. Floating, contiguous rows.
 /// On the CPU a row's result does not depend on the other rows or on the number of threads.
-void linear(const Tensor& x, const PackedWeights& weights, const Tensor& out,
-            const Epilogue& epilogue = {});
+MELISMA_EXPORT void linear(const Tensor& x, const PackedWeights& weights, const Tensor& out,
+                           const Epilogue& epilogue = {});
 /// embedding from the rows of packed weights, for a table that is tied to a projection.
-void embedding(const PackedWeights& table, const Tensor& ids, const Tensor& out);
+MELISMA_EXPORT void embedding(const PackedWeights& table, const Tensor& ids, const Tensor& out);
 
 // ---- Convolutions (cross-correlation, zero padding, floating) ----
 
@@ -121,25 +124,26 @@ struct ConvAxis {
 };
 
 /// The number of outputs along an axis. Throws if the padded input is shorter than the kernel.
-int64_t conv_output_extent(int64_t input, int64_t taps, const ConvAxis& axis);
+MELISMA_EXPORT int64_t conv_output_extent(int64_t input, int64_t taps, const ConvAxis& axis);
 
 /// x [batch, channels, length] -> out [batch, out length, channels * taps].
-void im2col(const Tensor& x, int taps, const Tensor& out, const ConvAxis& axis = {});
+MELISMA_EXPORT void im2col(const Tensor& x, int taps, const Tensor& out, const ConvAxis& axis = {});
 /// x [batch, channels, height, width] -> out [batch, out height, out width, channels * rows *
 /// columns].
-void im2col(const Tensor& x, int kernel_rows, int kernel_columns, const Tensor& out,
-            const ConvAxis& vertical = {}, const ConvAxis& horizontal = {});
+MELISMA_EXPORT void im2col(const Tensor& x, int kernel_rows, int kernel_columns, const Tensor& out,
+                           const ConvAxis& vertical = {}, const ConvAxis& horizontal = {});
 /// x [batch, channels, length], weights [outputs, channels, taps] -> out [batch, outputs, out
 /// length].
-void conv1d(const Tensor& x, const Tensor& weights, const Tensor& out, const ConvAxis& axis = {});
+MELISMA_EXPORT void conv1d(const Tensor& x, const Tensor& weights, const Tensor& out,
+                           const ConvAxis& axis = {});
 /// The same with packed weights and an epilogue. In out and the residual, the outputs axis has
 /// stride 1: they are transposed views of [batch, out length, outputs], which is what linear reads.
-void conv1d(const Tensor& x, const PackedWeights& weights, const Tensor& out,
-            const ConvAxis& axis = {}, const Epilogue& epilogue = {});
+MELISMA_EXPORT void conv1d(const Tensor& x, const PackedWeights& weights, const Tensor& out,
+                           const ConvAxis& axis = {}, const Epilogue& epilogue = {});
 /// x [batch, channels, height, width], weights [outputs, channels, rows, columns] ->
 /// out [batch, outputs, out height, out width].
-void conv2d(const Tensor& x, const Tensor& weights, const Tensor& out,
-            const ConvAxis& vertical = {}, const ConvAxis& horizontal = {});
+MELISMA_EXPORT void conv2d(const Tensor& x, const Tensor& weights, const Tensor& out,
+                           const ConvAxis& vertical = {}, const ConvAxis& horizontal = {});
 
 // ---- Attention ----
 
@@ -160,8 +164,8 @@ struct AttentionOptions {
 /// out = softmax(q k' / sqrt(head size) + bias) v for each head, without storing the scores. q and
 /// out are [queries, heads, head size], k and v [keys, heads, head size]. Floating, contiguous
 /// rows.
-void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& out,
-               const AttentionOptions& options = {});
+MELISMA_EXPORT void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& out,
+                              const AttentionOptions& options = {});
 
 // ---- Recurrence ----
 
@@ -169,7 +173,8 @@ void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& 
 /// gates [steps, 4 * hidden] is each step's input after its projection and both biases, as linear
 /// gives it. recurrent [4 * hidden, hidden] is contiguous, as is state [2, hidden], which holds h
 /// and then c, and is advanced. out [steps, hidden] is each step's h. f32, contiguous rows.
-void lstm(const Tensor& gates, const Tensor& recurrent, const Tensor& state, const Tensor& out);
+MELISMA_EXPORT void lstm(const Tensor& gates, const Tensor& recurrent, const Tensor& state,
+                         const Tensor& out);
 
 // ---- Audio (f32; the arguments and defaults of NVIDIA DALI's operators) ----
 
@@ -188,9 +193,10 @@ struct SpectrogramOptions {
 };
 
 /// [nfft / 2 + 1, frames], or the transpose, by the layout.
-Shape spectrogram_shape(int64_t samples, const SpectrogramOptions& options);
+MELISMA_EXPORT Shape spectrogram_shape(int64_t samples, const SpectrogramOptions& options);
 /// x is [samples], with any further axes of extent 1.
-void spectrogram(const Tensor& x, const Tensor& out, const SpectrogramOptions& options = {});
+MELISMA_EXPORT void spectrogram(const Tensor& x, const Tensor& out,
+                                const SpectrogramOptions& options = {});
 
 enum class MelFormula { slaney, htk };
 
@@ -205,10 +211,11 @@ struct MelOptions {
 };
 
 /// Turns the frequency axis of a spectrogram into `nfilter` mel bands.
-void mel_filter_bank(const Tensor& x, const Tensor& out, const MelOptions& options = {});
+MELISMA_EXPORT void mel_filter_bank(const Tensor& x, const Tensor& out,
+                                    const MelOptions& options = {});
 /// A batch in one pass. Its members share the number of bins and may differ in every other extent.
-void mel_filter_bank(std::span<const Tensor> xs, std::span<const Tensor> outs,
-                     const MelOptions& options = {});
+MELISMA_EXPORT void mel_filter_bank(std::span<const Tensor> xs, std::span<const Tensor> outs,
+                                    const MelOptions& options = {});
 
 struct DecibelOptions {
   float multiplier = 10;
@@ -218,6 +225,7 @@ struct DecibelOptions {
 };
 
 /// out = multiplier * log10(max(x / reference, 10 ^ (cutoff_db / multiplier))). In place.
-void to_decibels(const Tensor& x, const Tensor& out, const DecibelOptions& options = {});
+MELISMA_EXPORT void to_decibels(const Tensor& x, const Tensor& out,
+                                const DecibelOptions& options = {});
 
 }  // namespace melisma::ops

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "melisma/export.h"
 #include "melisma/hub.h"
 #include "melisma/transcriber.h"
 #include "melisma/writers.h"
@@ -31,7 +32,7 @@ using OptionValue = std::variant<std::monostate, double, std::string, std::vecto
                                  std::vector<std::string>>;
 
 /// One row of the table. It is bound to a member of a struct, which must outlive it.
-struct Option {
+struct MELISMA_EXPORT Option {
   /// A lone item stands for a list of one.
   enum class Type {
     boolean,
@@ -75,12 +76,12 @@ struct Option {
 };
 
 /// The rows of each struct. Those of a struct that was just made hold the defaults.
-std::vector<Option> options_of(LoadOptions& options);
-std::vector<Option> options_of(AudioOptions& options);
-std::vector<Option> options_of(TranscribeOptions& options);
-std::vector<Option> options_of(WriterOptions& options);
+MELISMA_EXPORT std::vector<Option> options_of(LoadOptions& options);
+MELISMA_EXPORT std::vector<Option> options_of(AudioOptions& options);
+MELISMA_EXPORT std::vector<Option> options_of(TranscribeOptions& options);
+MELISMA_EXPORT std::vector<Option> options_of(WriterOptions& options);
 
 /// Null if no row has that name.
-const Option* find_option(std::span<const Option> rows, std::string_view name);
+MELISMA_EXPORT const Option* find_option(std::span<const Option> rows, std::string_view name);
 
 }  // namespace melisma

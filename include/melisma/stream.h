@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "melisma/export.h"
 #include "melisma/transcriber.h"
 
 namespace melisma {
@@ -34,7 +35,7 @@ struct StreamEvent {
 /// Any thread may call any function. Events wait until they are taken, so one thread may also push
 /// everything first. Once the work has failed, its error is thrown by every function but `cancel`;
 /// `take` first gives the events from before it.
-class Stream {
+class MELISMA_EXPORT Stream {
  public:
   /// Throws Error (invalid_argument) as `validate` does. It may outlive the transcriber.
   explicit Stream(Transcriber& transcriber, const TranscribeOptions& options = {});

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "melisma/device.h"
+#include "melisma/export.h"
 
 namespace melisma {
 
@@ -18,11 +19,11 @@ class Buffer;
 
 enum class DType { f32, f16, bf16, i32, i8 };
 
-size_t size_of(DType dtype);
-std::string_view name_of(DType dtype);
+MELISMA_EXPORT size_t size_of(DType dtype);
+MELISMA_EXPORT std::string_view name_of(DType dtype);
 
 /// Up to kMaxRank extents or strides, outermost first. Never allocates.
-class Shape {
+class MELISMA_EXPORT Shape {
  public:
   static constexpr int kMaxRank = 8;
 
@@ -48,11 +49,11 @@ class Shape {
 };
 
 /// Such as `[2, 3]`.
-std::string to_string(const Shape& shape);
+MELISMA_EXPORT std::string to_string(const Shape& shape);
 
 /// A typed, strided view of memory on one device. Copies and views share that memory, so `const`
 /// protects the view, not the elements. A negative axis counts from the end.
-class Tensor {
+class MELISMA_EXPORT Tensor {
  public:
   /// No tensor, which is how an optional argument is left out.
   Tensor() = default;

@@ -6,32 +6,33 @@
 #include <string_view>
 #include <vector>
 
+#include "melisma/export.h"
 #include "melisma/transcript.h"
 
 namespace melisma {
 
 /// Without the leading, or leading and trailing, characters that Python counts as whitespace.
-std::string_view strip_start(std::string_view text);
-std::string_view strip(std::string_view text);
+MELISMA_EXPORT std::string_view strip_start(std::string_view text);
+MELISMA_EXPORT std::string_view strip(std::string_view text);
 
 /// With U+FFFD for each maximal invalid subsequence, which is Python's rule.
-std::string replace_invalid_utf8(std::string_view bytes);
+MELISMA_EXPORT std::string replace_invalid_utf8(std::string_view bytes);
 
 /// With a space for each line break of any kind, and for each control character but the tab.
 /// The result is valid UTF-8 whatever the bytes.
-std::string on_one_line(std::string_view bytes);
+MELISMA_EXPORT std::string on_one_line(std::string_view bytes);
 
 /// `HH:MM:SS.mmm`, rounded as in subtitles.
-std::string clock_time(double seconds);
+MELISMA_EXPORT std::string clock_time(double seconds);
 
 /// The codes of every language that some model knows.
-std::vector<std::string> language_codes();
+MELISMA_EXPORT std::vector<std::string> language_codes();
 /// The code of a language that is given as a code, a tag such as `pt-BR` or an English name.
-std::optional<std::string> language_code(std::string_view language);
+MELISMA_EXPORT std::optional<std::string> language_code(std::string_view language);
 /// Its English name, in lower case.
-std::optional<std::string> language_name(std::string_view language);
+MELISMA_EXPORT std::optional<std::string> language_name(std::string_view language);
 
 /// The codes of the languages that are spoken: the transcript's, then the others as they come.
-std::vector<std::string> spoken_languages(const Transcript& transcript);
+MELISMA_EXPORT std::vector<std::string> spoken_languages(const Transcript& transcript);
 
 }  // namespace melisma

@@ -11,6 +11,7 @@
 
 #include "melisma/audio.h"
 #include "melisma/error.h"
+#include "melisma/export.h"
 #include "melisma/model.h"
 #include "melisma/transcript.h"
 
@@ -92,12 +93,12 @@ struct TranscribeOptions {
 };
 
 /// Throws Error (invalid_argument) for options that are wrong whatever the model and the audio.
-void validate(const TranscribeOptions& options);
+MELISMA_EXPORT void validate(const TranscribeOptions& options);
 /// The same, and for what this model cannot do, such as a language that it lacks.
-void validate(const TranscribeOptions& options, const Model& model);
+MELISMA_EXPORT void validate(const TranscribeOptions& options, const Model& model);
 
 /// The mode that the options ask for, by name or by what they need.
-Mode mode_of(const TranscribeOptions& options);
+MELISMA_EXPORT Mode mode_of(const TranscribeOptions& options);
 
 /// All optional. The functions are called on the thread that called transcribe.
 struct TranscribeHooks {
@@ -133,7 +134,7 @@ struct Engine;
 
 /// Turns audio into transcripts. Any number of threads may call transcribe at once: their windows
 /// share the model's passes, and on the CPU each result is what that call would give alone.
-class Transcriber {
+class MELISMA_EXPORT Transcriber {
  public:
   static constexpr int kMaxBatchSize = 256;
 
@@ -173,8 +174,8 @@ struct SpeechRegion {
 
 /// Where the voice detector hears speech in mono samples at kSampleRate: in order, and without
 /// padding. Of the hooks it heeds `cancel`.
-std::vector<SpeechRegion> find_speech(std::span<const float> samples,
-                                      const VadOptions& options = {},
-                                      const TranscribeHooks& hooks = {});
+MELISMA_EXPORT std::vector<SpeechRegion> find_speech(std::span<const float> samples,
+                                                     const VadOptions& options = {},
+                                                     const TranscribeHooks& hooks = {});
 
 }  // namespace melisma

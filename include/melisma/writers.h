@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "melisma/error.h"
+#include "melisma/export.h"
 #include "melisma/transcript.h"
 
 namespace melisma {
@@ -18,7 +19,7 @@ inline constexpr std::array<std::string_view, 5> kFormatNames = {"txt", "vtt", "
                                                                  "json"};
 
 /// Throws Error (invalid_argument) for a name that is none of them.
-Format format_named(std::string_view name);
+MELISMA_EXPORT Format format_named(std::string_view name);
 
 struct WriterOptions {
   // These shape srt and vtt when the transcript has words. 0 is no limit.
@@ -31,19 +32,20 @@ struct WriterOptions {
 };
 
 /// Throws Error (invalid_argument), as the writers do, for a value outside its limits.
-void validate(const WriterOptions& options);
+MELISMA_EXPORT void validate(const WriterOptions& options);
 
 /// The whole document, in UTF-8.
-std::string format_transcript(const Transcript& transcript, Format format,
-                              const WriterOptions& options = {});
+MELISMA_EXPORT std::string format_transcript(const Transcript& transcript, Format format,
+                                             const WriterOptions& options = {});
 
 /// Writes the same to `path`, whose folder must exist. The file appears whole or not at all: on
 /// Error (output), whatever was there before is untouched.
-void write_transcript(const Transcript& transcript, Format format,
-                      const std::filesystem::path& path, const WriterOptions& options = {});
+MELISMA_EXPORT void write_transcript(const Transcript& transcript, Format format,
+                                     const std::filesystem::path& path,
+                                     const WriterOptions& options = {});
 
 /// Throws the Error (output) that write_transcript would for want of a folder or of permission, so
 /// that it comes before the work. It leaves nothing behind.
-void require_writable(const std::filesystem::path& path);
+MELISMA_EXPORT void require_writable(const std::filesystem::path& path);
 
 }  // namespace melisma

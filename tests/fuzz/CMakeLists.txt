@@ -16,6 +16,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc icu-i18n)
 
+include(../../cmake/export.cmake)
+
 set(sources
   core/backend core/tensor io/audio/headers io/audio/input_file io/audio/wav_joiner
   models/whisper/byte_pairs models/whisper/checkpoint models/whisper/hugging_face
@@ -25,7 +27,7 @@ set(sources
   weights/stored_tensor)
 list(TRANSFORM sources REPLACE ".+" "../../src/\\0.cpp")
 add_library(readers STATIC ${sources} ../support/model_files.cpp ../support/random_model.cpp)
-target_include_directories(readers PUBLIC .. ../../include ../../src)
+target_include_directories(readers PUBLIC .. ../../include ${generated_include} ../../src)
 target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB
   PkgConfig::LIBZIP PkgConfig::ICU)
 

@@ -111,7 +111,9 @@ def test_pkg_config(library, tmp_path):
 
 def test_each_header_compiles_alone(prefix):
     headers = sorted(prefix.glob("include/melisma/*.h"))
-    assert [path.name for path in headers] == sorted(os.listdir(ROOT / "include/melisma"))
+    assert [path.name for path in headers] == sorted(
+        ["export.h", *os.listdir(ROOT / "include/melisma")]
+    )
     compiler = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", "-x", "c++-header"]
     run(*compiler, "-I", prefix / "include", *headers)
 
@@ -122,9 +124,12 @@ def declared_names(prefix):
     for header in prefix.glob("include/melisma/*.h"):
         text = re.sub(r"//.*|/\*[\s\S]*?\*/", "", header.read_text())
         scope = "".join(f"{name}::" for name in re.findall(r"^namespace (\S+) {", text, re.M))
-        functions = re.findall(r"^(?!using|inline)\w[^(=\n]* (\w+)\(", text, re.M)
-        classes = re.findall(r"^class (\w+) [^;]*{$", text, re.M)
-        names.update(scope + name for name in functions + classes)
+        functions = re.findall(r"^(?!using|inline)\w[^(={;#]*\s(\w+)\(", text, re.M)
+        templates = re.findall(r"^\w+ (\w+)\([^;{]*\) {$", text, re.M)
+        classes = re.findall(
+            r"^(?:class(?: MELISMA_EXPORT)?|struct MELISMA_EXPORT) (\w+) .*{$", text, re.M
+        )
+        names.update(scope + name for name in functions + classes if name not in templates)
     return names
 
 
@@ -134,10 +139,10 @@ def exported_names(library):
     names = set()
     for symbol in symbols.splitlines():
         name = re.sub(r"^(_|(typeinfo|typeinfo name|vtable) for )|[(\[].*", "", symbol)
-        names.add(re.sub(r"^(melisma::[A-Z]\w*)::[~\w]+$", r"\1", name))
+        names.add(re.sub(r"^(melisma::[A-Z]\w*)::[~\w=]+$", r"\1", name))
     return names
 
 
 def test_the_library_exports_the_public_api_and_nothing_else(prefix, library):
-    """cmake/library.cmake lists what is exported."""
+    """A declaration that lacks MELISMA_EXPORT is missing from the library."""
     assert exported_names(library) == declared_names(prefix)

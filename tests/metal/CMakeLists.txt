@@ -38,8 +38,8 @@ set_target_properties(metal_driver PROPERTIES
   CXX_COMPILER_LAUNCHER "sh;${CMAKE_CURRENT_BINARY_DIR}/use-clang")
 
 add_test(NAME metal_planted_type_errors COMMAND ${CMAKE_COMMAND} -DCLANG=${MELISMA_CLANG}
-  "-DFLAGS=${driver_flags}" -DROOT=${PROJECT_SOURCE_DIR} -DGENERATED=${kernels_out}
-  -P ${CMAKE_CURRENT_SOURCE_DIR}/planted_type_errors.cmake)
+  "-DFLAGS=${driver_flags};-I${generated_include}" -DROOT=${PROJECT_SOURCE_DIR}
+  -DGENERATED=${kernels_out} -P ${CMAKE_CURRENT_SOURCE_DIR}/planted_type_errors.cmake)
 
 # ---- Test programs, linked again with that driver and the double ----
 

@@ -1,6 +1,8 @@
 // The files that a model needs, out of the cache or else from the hub.
 #include "melisma/hub.h"
 
+#include <fmt/ranges.h>
+
 #include "core/fail.h"
 #include "io/hub/downloader.h"
 #include "io/hub/names.h"
@@ -169,7 +171,7 @@ fs::path fetch(const std::string& name, const HubOptions& options) {
   }
   fail(ErrorKind::invalid_argument,
        "unknown model '{}': give a path, a Hugging Face repository as owner/name, or one of {}",
-       name, list_short_names());
+       name, fmt::join(model_names(), ", "));
 }
 
 }  // namespace

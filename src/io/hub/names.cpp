@@ -1,8 +1,7 @@
 #include "io/hub/names.h"
 
-#include "models/family.h"
-
 #include "melisma/hub.h"
+#include "models/family.h"
 
 namespace melisma::hub {
 namespace {
@@ -35,15 +34,6 @@ std::optional<std::string> original_of(std::string_view repository) {
   return {};
 }
 
-std::string list_short_names() {
-  std::string list;
-  for (const ModelFamily& family : model_families()) {
-    for (const ShortName& each : family.short_names)
-      list.append(list.empty() ? "" : ", ") += each.name;
-  }
-  return list;
-}
-
 bool is_safe_name(std::string_view name) {
   return !name.empty() && name.size() <= kMaxNameLength && !name.starts_with('.') &&
          name.find_first_not_of(kNameCharacters) == std::string_view::npos;
@@ -65,6 +55,8 @@ bool is_hex(std::string_view text, size_t digits) {
 
 std::vector<std::string> melisma::model_names() {
   std::vector<std::string> names;
-  for (const auto& [name, repository] : hub::kShortNames) names.emplace_back(name);
+  for (const ModelFamily& family : model_families()) {
+    for (const ShortName& each : family.short_names) names.emplace_back(each.name);
+  }
   return names;
 }

@@ -12,9 +12,6 @@ std::optional<std::string> repository_of(std::string_view short_name);
 /// The repository that a well-known conversion to another format was made from.
 std::optional<std::string> original_of(std::string_view repository);
 
-/// Every short name, separated by commas.
-std::string list_short_names();
-
 /// Whether this can stand as one part of a path or a URL, unescaped, and lead nowhere else.
 bool is_safe_name(std::string_view name);
 
