@@ -39,15 +39,6 @@ function(melisma_sources variable)
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 
-# Parsing these is half of what most sources take to compile. The `lint` preset does without, so a
-# missing #include still fails there. Further arguments are more headers.
-function(melisma_precompile target)
-  set(headers algorithm array atomic chrono cmath deque filesystem functional future list map memory
-    mutex numeric optional set span string thread vector fmt/format.h ${ARGN})
-  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
-  target_precompile_headers(${target} PRIVATE ${headers})
-endfunction()
-
 include(cmake/operators.cmake)
 include(cmake/gpu.cmake)
 include(cmake/check.cmake)

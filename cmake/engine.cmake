@@ -11,9 +11,15 @@ pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc>=72 icu-i18n>=72)
 
 file(GLOB families CONFIGURE_DEPENDS src/models/*)
 list(FILTER families EXCLUDE REGEX "\\.[a-z]+$")
-melisma_sources(sources src/text src/options src/weights src/nn src/models ${families} src/pipeline)
-add_library(melisma_engine STATIC ${sources})
-melisma_precompile(melisma_engine)
+add_library(melisma_engine STATIC)
+melisma_add_unit(melisma_engine src/text src/options)
+melisma_add_unit(melisma_engine src/weights)
+melisma_add_unit(melisma_engine src/pipeline src/models src/nn)
+foreach(family IN LISTS families)
+  melisma_add_unit(melisma_engine ${family})
+endforeach()
+# It holds the list of families, which a test links a longer one in place of.
+set_source_files_properties(src/models/model.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(melisma_engine
   PUBLIC melisma_ops
   PRIVATE melisma_private nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::LIBZIP PkgConfig::ICU)
@@ -32,9 +38,9 @@ find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
 pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET  # FFmpeg 5.1
   libavformat>=59.27 libavcodec>=59.37 libswresample>=4.7 libavutil>=57.28)
 
-melisma_sources(sources src/io src/io/audio src/io/hub)
-add_library(melisma_io STATIC ${sources})
-melisma_precompile(melisma_io)
+add_library(melisma_io STATIC)
+melisma_add_unit(melisma_io src/io/audio)
+melisma_add_unit(melisma_io src/io src/io/hub)
 target_link_libraries(melisma_io
   PUBLIC melisma_engine
   PRIVATE melisma_private PkgConfig::FFMPEG CURL::libcurl OpenSSL::Crypto PkgConfig::ICU)

@@ -5,7 +5,6 @@ pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 
 melisma_sources(sources apps apps/serve src/models/whisper/bench)
 add_executable(melisma ${sources})
-melisma_precompile(melisma)
 set_source_files_properties(apps/main.cpp PROPERTIES
   COMPILE_DEFINITIONS MELISMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(melisma

@@ -9,7 +9,6 @@ if command -v ccache >/dev/null; then
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache
   # So that pip's builds hit too: they are in copies below this folder, and would call it g++.
   export CCACHE_BASEDIR=$PWD CXX=${CXX:-c++}
-  export CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros # For precompiled headers.
 fi
 
 say() {

@@ -146,7 +146,6 @@ void conv2d(const Tensor& x, const Tensor& weights, const Tensor& out,
 /// The head sizes that every attention operator takes, on every device. A call's is the last extent
 /// of its queries.
 inline constexpr std::array<int64_t, 3> kHeadSizes = {32, 64, 128};
-inline constexpr int64_t kHeadSize = 64;
 
 struct AttentionOptions {
   /// Sequences laid end to end, each attending to itself alone: their lengths, which sum to the

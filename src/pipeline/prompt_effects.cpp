@@ -39,9 +39,9 @@ std::vector<std::pair<size_t, size_t>> common(size_t first, size_t second, const
   return pairs;
 }
 
-std::u32string letters_of(Words words) {
+std::u32string letters_in(Words words) {
   std::u32string letters;
-  for (const Word& word : words) letters += melisma::letters_of(word.text);
+  for (const Word& word : words) letters += letters_of(word.text);
   return letters;
 }
 
@@ -55,8 +55,8 @@ struct Passage {
 std::vector<Passage> compare(Words plain, Words prompted) {
   std::vector<std::u32string> first;
   std::vector<std::u32string> second;
-  for (const Word& word : plain) first.push_back(melisma::letters_of(word.text));
-  for (const Word& word : prompted) second.push_back(melisma::letters_of(word.text));
+  for (const Word& word : plain) first.push_back(letters_of(word.text));
+  for (const Word& word : prompted) second.push_back(letters_of(word.text));
   auto pairs = common(first.size(), second.size(), [&](size_t i, size_t j) {
     return first[i] == second[j] && std::abs(plain[i].start - prompted[j].start) < kSameTime;
   });
@@ -79,8 +79,7 @@ class Terms {
   explicit Terms(std::string_view prompt) {
     const std::vector<size_t> breaks = word_breaks(prompt);
     for (size_t i = 1; i < breaks.size(); ++i) {
-      std::u32string term =
-          melisma::letters_of(prompt.substr(breaks[i - 1], breaks[i] - breaks[i - 1]));
+      std::u32string term = letters_of(prompt.substr(breaks[i - 1], breaks[i] - breaks[i - 1]));
       if (!term.empty()) terms_.push_back(std::move(term));
     }
   }
@@ -88,8 +87,8 @@ class Terms {
   /// Whether some of the words spell a term, or inflect a long one.
   bool occur_in(Words words) const {
     for (size_t first = 0; first < words.size(); ++first) {
-      const std::u32string word = melisma::letters_of(words[first].text);
-      const std::u32string rest = letters_of(words.subspan(first));
+      const std::u32string word = letters_of(words[first].text);
+      const std::u32string rest = letters_in(words.subspan(first));
       const auto begins = [&](const std::u32string& term) {
         return rest.starts_with(term) && (term.size() >= word.size() || term.size() > 3);
       };
@@ -105,8 +104,8 @@ class Terms {
 /// Whether two short passages can be spellings of the same sounds. Characters that stand for whole
 /// syllables need only be as many.
 bool sound_alike(const Passage& passage) {
-  const std::u32string plain = letters_of(passage.plain);
-  const std::u32string prompted = letters_of(passage.prompted);
+  const std::u32string plain = letters_in(passage.plain);
+  const std::u32string prompted = letters_in(passage.prompted);
   const size_t longer = std::max(plain.size(), prompted.size());
   const size_t shorter = std::min(plain.size(), prompted.size());
   if (shorter == 0 || longer > 3 * shorter) return false;
@@ -147,8 +146,8 @@ PromptHarm harm_of_prompt(Words plain, Words prompted, std::string_view prompt) 
   const Terms terms(prompt);
   size_t agreed = 0;
   for (const Passage& passage : compare(plain, prompted)) {
-    const size_t before = letters_of(passage.plain).size();
-    const size_t after = letters_of(passage.prompted).size();
+    const size_t before = letters_in(passage.plain).size();
+    const size_t after = letters_in(passage.prompted).size();
     if (passage.agrees) {
       ++agreed;
     } else if (before > 2 * after + kSpareLetters || after > 2 * before + kSpareLetters ||

@@ -9,7 +9,7 @@ namespace melisma {
 namespace {
 
 /// The least that a word lasts, in seconds, where there is room.
-constexpr double kShortestWord = 0.01;
+constexpr double kLeastWordSeconds = 0.01;
 
 /// That of a language's tag, or else of the prompt.
 std::optional<ChineseScript> script_asked_for(const TranscribeOptions& options) {
@@ -30,12 +30,12 @@ void fit(std::span<Word> words, double earliest, double latest) {
   double now = earliest;
   for (Word& word : words) {
     word.start = std::max(word.start, now);
-    now = word.end = word.end - word.start < kShortestWord / 2 ? step(word.start, 1) : word.end;
+    now = word.end = word.end - word.start < kLeastWordSeconds / 2 ? step(word.start, 1) : word.end;
   }
   now = latest;
   for (auto word = words.rbegin(); word != words.rend(); ++word) {
     word->end = std::min(word->end, now);
-    if (word->end - word->start < kShortestWord / 2)
+    if (word->end - word->start < kLeastWordSeconds / 2)
       word->start = std::max(earliest, step(word->end, -1));
     now = word->start;
   }

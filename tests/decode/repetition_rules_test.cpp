@@ -10,7 +10,7 @@ namespace {
 
 using namespace whisper;
 
-constexpr int32_t kVocabulary = 5;  // So few that n-grams repeat.
+constexpr int32_t kTokens = 5;  // So few that n-grams repeat.
 constexpr int kMaxTokens = 12;
 constexpr int kMaxRows = 4;
 
@@ -43,15 +43,15 @@ void check_any_step(const Device& device, RepetitionRules& rules) {
     const TranscribeOptions options = {.repetition_penalty = std::ldexp(0.5, any_below(4)),
                                        .no_repeat_ngram_size = any_below(5)};
     Tokens history(any_below(kMaxTokens + 1));
-    for (int32_t& token : history) token = any_below(kVocabulary);
+    for (int32_t& token : history) token = any_below(kTokens);
     const int prefix = any_below(static_cast<int>(history.size()) + 1);
     rules.add_row(options, std::span(history).first(prefix), std::span(history).subspan(prefix));
-    for (int32_t token = 0; token < kVocabulary; ++token) {
+    for (int32_t token = 0; token < kTokens; ++token) {
       given.push_back(static_cast<float>(any_below(200) - 100) / 7);
       expected.push_back(expected_logit(given.back(), token, history, options));
     }
   }
-  const Tensor logits = Tensor::from(device, {rows, kVocabulary}, given);
+  const Tensor logits = Tensor::from(device, {rows, kTokens}, given);
   rules.upload();
   rules.apply(logits);
   RC_ASSERT(logits.to_floats() == expected);
@@ -59,7 +59,7 @@ void check_any_step(const Device& device, RepetitionRules& rules) {
 
 TEST(RepetitionRules, ChangeEachRowAsThePlainStatementDoes) {
   const Device device = Device::open("cpu", {.threads = 1});
-  RepetitionRules rules(device, kMaxRows, kMaxTokens, kVocabulary);
+  RepetitionRules rules(device, kMaxRows, kMaxTokens, kTokens);
   check_property([&] { check_any_step(device, rules); });
 }
 

@@ -23,7 +23,7 @@ LoopbackServer::LoopbackServer(std::function<std::string(const Request&)> respon
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
-  if (bind(listener_.get(), generic, size) != 0 || listen(listener_.get(), 16) != 0 ||
+  if (bind(listener_.get(), generic, size) != 0 || ::listen(listener_.get(), 16) != 0 ||
       getsockname(listener_.get(), generic, &size) != 0) {
     throw std::system_error(errno, std::generic_category());
   }

@@ -68,7 +68,7 @@ std::string safetensors_file(std::span<const NamedTensor> tensors, int misalignm
 }
 
 std::string config_json(const ModelShape& shape) {
-  const int64_t heads = shape.width / ops::kHeadSize;
+  const int64_t heads = shape.width / whisper::kHeadSize;
   return fmt::format(
       R"({{"model_type": "whisper", "num_mel_bins": {}, "d_model": {}, "vocab_size": {},
 "encoder_layers": {}, "encoder_attention_heads": {}, "encoder_ffn_dim": {},
@@ -92,7 +92,7 @@ std::string vocab_json(const std::vector<std::string>& tokens) {
 std::string ggml_header(const ModelShape& shape, int32_t file_type,
                         const std::vector<std::string>& tokens) {
   constexpr int kBins = 201;
-  const int64_t heads = shape.width / ops::kHeadSize;
+  const int64_t heads = shape.width / whisper::kHeadSize;
   std::string bytes =
       "lmgg" + numbers({shape.vocabulary, shape.audio_positions, shape.width, heads,
                         shape.encoder_layers, shape.text_positions, shape.width, heads,

@@ -29,7 +29,7 @@ constexpr int kHopsBefore = hops_in(0.16);
 constexpr int kHopsAfter = hops_in(0.24);
 constexpr int kRingingHops = hops_in(0.6);
 /// Enough beyond a step to hold a pause, which shows the noise.
-constexpr int kContextHops = hops_in(5);
+constexpr int kGateContextHops = hops_in(5);
 
 /// The two channels in one band of one hop.
 struct Powers {
@@ -92,7 +92,7 @@ void LeakGate::learn(const Sides& sides, const Parties& parties) {
 }
 
 Lanes LeakGate::pass(const Sides& sides, int first, int end, const Flags& shared) const {
-  const int hops = std::min(end + kContextHops, static_cast<int>(shared.size()));
+  const int hops = std::min(end + kGateContextHops, static_cast<int>(shared.size()));
   const Bands bands = measure({sides.samples[0], sides.samples[1]}, hops);
   std::array own = {find_own(0, sides, bands), find_own(1, sides, bands)};
   give_to_louder(sides, shared, own);

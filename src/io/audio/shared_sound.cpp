@@ -10,7 +10,7 @@ namespace {
 
 constexpr float kMaxImbalance = 10;  // Decibels, as is the next.
 constexpr float kRise = 6;
-constexpr int kMinRunHops = 4;
+constexpr int kShortestRunHops = 4;
 
 /// In frames of two hops, every second hop, from 190 to 3750 Hz.
 constexpr int kFrameHops = 2;
@@ -72,7 +72,7 @@ Flags find_covered(const Sides& sides) {
   }
   const float top = std::max(top_level(sides.levels[0]), top_level(sides.levels[1]));
   return without_short_runs(both(agrees, find_lively(levels, 2 * kRise, top - kRange)),
-                            kMinRunHops);
+                            kShortestRunHops);
 }
 
 }  // namespace
@@ -92,7 +92,7 @@ Flags find_plainly_shared(const Backlog& backlog) {
   }
   const Flags lively =
       find_lively(left, kRise, std::max(top_level(left), top_level(right)) - kRange);
-  return without_short_runs(both(std::move(alike), lively), kMinRunHops);
+  return without_short_runs(both(std::move(alike), lively), kShortestRunHops);
 }
 
 Flags find_shared(const Backlog& backlog, const Sides& sides) {

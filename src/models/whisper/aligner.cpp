@@ -10,7 +10,7 @@ namespace melisma::whisper {
 namespace {
 
 constexpr int kMedianWidth = 7;
-constexpr int64_t kMatrices = 4;
+constexpr int64_t kTraceMatrices = 4;
 constexpr int64_t kFocusColumns = 10;
 
 /// The path must give every column to some row, so a row's stretch takes in the pause or the
@@ -63,8 +63,8 @@ Aligner::Aligner(const Network& network, Decoder& decoder)
     : network_(network),
       decoder_(decoder),
       indices_(Tensor::empty(network.device, {network.shape.text_positions}, DType::i32)),
-      matrices_(Tensor::empty(network.device,
-                              {kMatrices * network.shape.text_positions * kWindowPositions})) {}
+      matrices_(Tensor::empty(
+          network.device, {kTraceMatrices * network.shape.text_positions * kWindowPositions})) {}
 
 Tensor Aligner::upload(std::span<const int32_t> indices) {
   Tensor tensor = indices_.slice(0, 0, std::ssize(indices));
@@ -78,7 +78,7 @@ void Aligner::trace(const Place& place, std::span<const int32_t> cells, int64_t 
   alignment.frames.assign(count, 0);
   if (mark == Mark::onset) alignment.focus.assign(count, 0);
   if (columns == 0) return;
-  const Shape shape = {kMatrices, std::ssize(cells), columns};
+  const Shape shape = {kTraceMatrices, std::ssize(cells), columns};
   const Tensor all = nn::shaped(matrices_, shape);
   const Tensor weights = all.select(0, 0);
   const Tensor wanted = weights.slice(0, first, first + count);
