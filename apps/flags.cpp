@@ -15,7 +15,7 @@
 namespace melisma::cli {
 namespace {
 
-constexpr ErrorKind kWrongCall = ErrorKind::invalid_argument;
+constexpr ErrorKind kMistake = ErrorKind::invalid_argument;
 
 std::optional<bool> to_truth(const std::string& text) {
   if (strcasecmp(text.c_str(), "true") == 0) return true;
@@ -84,7 +84,7 @@ struct Flags::State {
       try {
         read(text);
       } catch (const Error& error) {
-        fail(kWrongCall, "{}: {}", long_name(*flag), error.what());
+        fail(kMistake, "{}: {}", long_name(*flag), error.what());
       }
     });
   }
@@ -93,8 +93,8 @@ struct Flags::State {
     const std::string name = with_dashes(argument.substr(0, argument.find('=')));
     const auto longer = app.get_options(
         [&](const CLI::Option* flag) { return flag->get_name().starts_with(name); });
-    if (longer.empty()) fail(kWrongCall, "unknown flag {}: see {} --help", name, app.get_name());
-    fail(kWrongCall, "unknown flag {}: did you mean {}?", name, longer[0]->get_name());
+    if (longer.empty()) fail(kMistake, "unknown flag {}: see {} --help", name, app.get_name());
+    fail(kMistake, "unknown flag {}: did you mean {}?", name, longer[0]->get_name());
   }
 
   /// They are what CLI11 leaves over, since as positionals it would read `[a,b]` as a list.
@@ -102,7 +102,7 @@ struct Flags::State {
     bool only_operands = false;
     for (const std::string& argument : app.remaining()) {
       if (only_operands || argument == "-" || !argument.starts_with('-')) {
-        if (operands == nullptr) fail(kWrongCall, "unexpected argument '{}'", argument);
+        if (operands == nullptr) fail(kMistake, "unexpected argument '{}'", argument);
         operands->push_back(argument);
       } else if (argument == "--") {
         only_operands = true;
@@ -111,7 +111,7 @@ struct Flags::State {
       }
     }
     if (operands != nullptr && operands->empty()) {
-      fail(kWrongCall, "no {} given: see {} --help", operand_name, app.get_name());
+      fail(kMistake, "no {} given: see {} --help", operand_name, app.get_name());
     }
   }
 };
@@ -156,7 +156,7 @@ void Flags::value(const std::string& usage, const std::string& help, Reader read
   flag->type_name(usage.substr(space + 1));
   State::on_each_use(flag, [this, read = std::move(read)](const std::string& text) {
     // A value may start with a dash (`-1`, a prompt), but is none of our own names.
-    if (state_->flag_in(text) != nullptr) fail(kWrongCall, "expected a value, not {}", text);
+    if (state_->flag_in(text) != nullptr) fail(kMistake, "expected a value, not {}", text);
     read(text);
   });
 }
@@ -172,7 +172,7 @@ void Flags::add_toggle(const std::string& name, const std::string& help,
   CLI::Option* flag = app.add_flag(name, help);
   State::on_each_use(flag, [set, &unread = state_->unread](const std::string& text) {
     std::optional<bool> on = to_truth(text);
-    if (!on) fail(kWrongCall, "expected True or False, not '{}'", text);
+    if (!on) fail(kMistake, "expected True or False, not '{}'", text);
     // CLI11 gives a bare switch `true`. As an optional value, it would take a file's name too.
     if (text == "true" && !unread.empty() && to_truth(unread.back())) {
       on = to_truth(unread.back());
@@ -206,7 +206,7 @@ bool Flags::parse() {
     fmt::print("{}", app.help());
     return false;
   } catch (const CLI::ParseError& error) {
-    throw Error(kWrongCall, error.what());
+    throw Error(kMistake, error.what());
   }
   state_->take_operands();
   return true;
@@ -216,20 +216,20 @@ bool Flags::was_given(const std::string& name) const { return state_->app.count(
 
 void parse_option(const std::string& text, const Option& row) {
   if (!row.set(to_value(text, row.type)) || row.outlier()) {
-    fail(kWrongCall, "expected {}, not '{}'", row.describe_type(), text);
+    fail(kMistake, "expected {}, not '{}'", row.describe_type(), text);
   }
 }
 
 double parse_number(const std::string& text, double least, double most) {
   const double number = to_number(text);
   if (number >= least && number <= most) return number;
-  fail(kWrongCall, "expected a number from {} to {}, not '{}'", least, most, text);
+  fail(kMistake, "expected a number from {} to {}, not '{}'", least, most, text);
 }
 
 size_t parse_choice(const std::string& text, const std::vector<std::string_view>& choices) {
   const auto found = std::ranges::find(choices, text);
   if (found != choices.end()) return found - choices.begin();
-  fail(kWrongCall, "expected one of {}, not '{}'", fmt::join(choices, ", "), text);
+  fail(kMistake, "expected one of {}, not '{}'", fmt::join(choices, ", "), text);
 }
 
 std::vector<std::string> split_list(const std::string& text) {

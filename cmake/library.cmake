@@ -1,11 +1,10 @@
 # melisma_shared, which is libmelisma: the C API, and the objects of the static libraries.
 
-melisma_sources(sources src/capi)
-add_library(melisma_shared SHARED ${sources}
+add_library(melisma_shared SHARED
   $<TARGET_OBJECTS:melisma_io> $<TARGET_OBJECTS:melisma_engine> $<TARGET_OBJECTS:melisma_ops>)
 add_library(melisma::melisma ALIAS melisma_shared)
-set_source_files_properties(src/capi/boundary.cpp PROPERTIES
-  COMPILE_DEFINITIONS MELISMA_VERSION="${PROJECT_VERSION}")
+melisma_add_unit(melisma_shared src/capi)
+target_compile_definitions(melisma_shared PRIVATE MELISMA_VERSION="${PROJECT_VERSION}")
 target_include_directories(melisma_shared PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated_include}>)
 target_compile_features(melisma_shared PUBLIC cxx_std_20)

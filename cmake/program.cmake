@@ -3,10 +3,10 @@
 find_package(CLI11 2.1 REQUIRED)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 
-melisma_sources(sources apps apps/serve src/models/whisper/bench)
-add_executable(melisma ${sources})
-set_source_files_properties(apps/main.cpp PROPERTIES
-  COMPILE_DEFINITIONS MELISMA_VERSION="${PROJECT_VERSION}")
+add_executable(melisma)
+melisma_add_unit(melisma apps src/models/whisper/bench)
+melisma_add_unit(melisma apps/serve)
+target_compile_definitions(melisma PRIVATE MELISMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(melisma
   PRIVATE melisma_bench melisma_check melisma_io melisma_private CLI11::CLI11 Threads::Threads
           nlohmann_json::nlohmann_json PkgConfig::MICROHTTPD)
@@ -19,5 +19,4 @@ foreach(part IN ITEMS css js html)
 endforeach()
 string(CONFIGURE "${page_html}" page @ONLY)
 file(CONFIGURE OUTPUT serve/page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
-set_source_files_properties(apps/serve/service.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/serve)
+target_include_directories(melisma PRIVATE ${PROJECT_BINARY_DIR}/serve)

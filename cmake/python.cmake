@@ -6,13 +6,12 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-melisma_sources(sources python/native)
-nanobind_add_module(melisma_python NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources})
+nanobind_add_module(melisma_python NB_SUPPRESS_WARNINGS PROTECT_STACK)
+melisma_add_unit(melisma_python python/native)
 set(package ${PROJECT_BINARY_DIR}/python/melisma)
 set_target_properties(melisma_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-set_source_files_properties(python/native/module.cpp PROPERTIES
-  COMPILE_DEFINITIONS MELISMA_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(melisma_python PRIVATE MELISMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(melisma_python PRIVATE melisma_io melisma_private Threads::Threads)
 if(NOT APPLE)
   # Another copy of the engine in the process, such as the C library's, must not mix with this one.

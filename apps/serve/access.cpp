@@ -10,8 +10,6 @@
 namespace melisma::serve {
 namespace {
 
-constexpr size_t kNowhere = std::string::npos;
-
 std::string lowered(std::string text) {
   for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return text;
@@ -20,7 +18,7 @@ std::string lowered(std::string text) {
 /// The `name:port` of `scheme://name:port`; empty if there is no scheme.
 std::string authority_of(const std::string& origin) {
   const size_t at = origin.find("://");
-  return at == kNowhere || at == 0 ? "" : origin.substr(at + 3);
+  return at == std::string::npos || at == 0 ? "" : origin.substr(at + 3);
 }
 
 std::string without_port(const std::string& authority) {
@@ -30,7 +28,7 @@ std::string without_port(const std::string& authority) {
 
 bool is_authority(const std::string& text) {
   return !text.empty() &&
-         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_:[]") == kNowhere;
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_:[]") == std::string::npos;
 }
 
 /// Whether no stranger's name server has a say in where it leads.

@@ -13,12 +13,12 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 /// A push of no more than this does not wait, once there is room.
-constexpr size_t kPieceSamples = kSampleRate;
+constexpr size_t kPushSamples = kSampleRate;
 
-nb::tuple to_python(const StreamEvent& event) {
+nb::tuple as_tuple(const StreamEvent& event) {
   switch (event.kind) {
     case StreamEvent::Kind::segment:
-      return nb::make_tuple("segment", event.seconds, python::to_python(event.segment));
+      return nb::make_tuple("segment", event.seconds, to_python(event.segment));
     case StreamEvent::Kind::warning:
       return nb::make_tuple("warning", event.seconds, message_text(event.warning.c_str()));
     case StreamEvent::Kind::progress:
@@ -28,7 +28,7 @@ nb::tuple to_python(const StreamEvent& event) {
     case StreamEvent::Kind::end:
       break;
   }
-  return nb::make_tuple("end", event.seconds, python::to_python(event.transcript));
+  return nb::make_tuple("end", event.seconds, to_python(event.transcript));
 }
 
 /// A stream that can be closed while other threads use it.
@@ -89,7 +89,7 @@ class PythonStream {
       answer_signals();
       stream_->use([&](Stream& stream) {
         if (!stream.wait_for_room(kSignalPollTime)) return;
-        const auto piece = rest.first(std::min(rest.size(), kPieceSamples));
+        const auto piece = rest.first(std::min(rest.size(), kPushSamples));
         stream.push(piece);
         rest = rest.subspan(piece.size());
         was_pushed = true;
@@ -114,7 +114,7 @@ class PythonStream {
       const auto wait =
           std::chrono::ceil<std::chrono::milliseconds>(std::min<Seconds>(left, kSignalPollTime));
       const auto event = stream_->use([&](Stream& stream) { return stream.take(wait); });
-      if (event) return to_python(*event);
+      if (event) return as_tuple(*event);
       left = Seconds(timeout) - (Clock::now() - start);
     } while (left.count() > 0);
     return nb::none();
