@@ -141,8 +141,8 @@ MELISMA_EXPORT void melisma_options_on_warning(melisma_options* options,
 
 /* Models */
 
-/** `name` is a folder, a whisper.cpp file, or a name such as "base" or a Hugging Face repository,
- * which are downloaded unless they are in the cache. */
+/** `name` is a folder, a whisper.cpp or `.pt` file, or a name such as "base" or a Hugging Face
+ * repository, which are downloaded unless they are in the cache. */
 MELISMA_EXPORT melisma_status melisma_model_load(const char* name, const melisma_options* options,
                                                  melisma_model** model, char** message);
 /** No call may be using the model. Its transcripts stay valid. */

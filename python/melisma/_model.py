@@ -60,7 +60,7 @@ class Model:
 
     Args:
         model: A name such as "base" or "turbo", a Hugging Face repository, a folder in its layout,
-            or a whisper.cpp `.bin` file. The first two are downloaded unless they are in the cache.
+            a `.pt` or whisper.cpp file. The first two are downloaded unless they are in the cache.
         device: "auto", or a name from `devices()`.
         precision: "auto" is the device's fastest.
         threads: CPU threads; 0 uses the cores that this process may.

@@ -61,6 +61,10 @@ void SpeechTrack::detect(std::span<const float> samples, bool at_end) {
     settled_ = std::max(settled_, region.end);
   }
   settle_gap(detected, at_end);
+  if (detected > settled_) {
+    const int64_t quiet = frames_before_syllables(loudness({settled_, detected}));
+    quiet_until_ = std::max(quiet_until_, settled_ + std::min(quiet, kPiece - kOverlap));
+  }
 }
 
 void SpeechTrack::settle_gap(int64_t end, bool is_whole) {
@@ -90,7 +94,7 @@ void SpeechTrack::add(const FrameRange& region) {
 }
 
 std::vector<FrameRange> SpeechTrack::regions() const {
-  return regions_within(regions_, {0, settled_});
+  return regions_within(regions_, {0, settled()});
 }
 
 std::span<const float> SpeechTrack::samples(const FrameRange& range) const {
@@ -103,11 +107,12 @@ std::span<const float> SpeechTrack::loudness(const FrameRange& range) const {
 }
 
 void SpeechTrack::forget_before(int64_t frame) {
+  std::erase_if(regions_, [&](const FrameRange& region) { return region.end <= frame; });
+  frame = std::min(frame, settled_);
   if (frame <= first_frame_) return;
   samples_.erase(samples_.begin(), samples_.begin() + (frame - first_frame_) * kFrameSamples);
   loudness_.erase(loudness_.begin(), loudness_.begin() + (frame - first_frame_));
   first_frame_ = frame;
-  std::erase_if(regions_, [&](const FrameRange& region) { return region.end <= frame; });
 }
 
 }  // namespace melisma

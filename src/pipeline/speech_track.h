@@ -29,7 +29,7 @@ class SpeechTrack {
   void finish();
 
   /// Before this frame, nothing will change.
-  int64_t settled() const { return settled_; }
+  int64_t settled() const { return std::max(settled_, quiet_until_); }
   /// In order, unpadded, not empty, and cut to settled().
   std::vector<FrameRange> regions() const;
   std::span<const float> samples(const FrameRange& range) const;
@@ -56,6 +56,7 @@ class SpeechTrack {
   std::unique_ptr<Detection> detection_;
   std::vector<FrameRange> regions_;
   int64_t settled_ = 0;
+  int64_t quiet_until_ = 0;  // The gap after that still awaits its opinion, but not before this.
   int64_t first_frame_ = 0;  // Of the next two.
   std::vector<float> samples_;
   std::vector<float> loudness_;

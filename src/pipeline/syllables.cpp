@@ -22,7 +22,9 @@ struct Syllable {
   float swing;    ///< From the valley before it.
 };
 
-std::vector<Syllable> find_syllables(std::span<const float> loudness) {
+/// `with_unfinished` adds one that has risen and not yet fallen.
+std::vector<Syllable> find_syllables(std::span<const float> loudness,
+                                     bool with_unfinished = false) {
   std::vector<Syllable> syllables;
   float valley = INFINITY;
   float peak = -INFINITY;
@@ -40,10 +42,22 @@ std::vector<Syllable> find_syllables(std::span<const float> loudness) {
       peak_frame = frame;
     }
   }
+  if (with_unfinished && peak - valley >= kSwing) syllables.push_back({peak_frame, 0});
   return syllables;
 }
 
 }  // namespace
+
+int64_t frames_before_syllables(std::span<const float> loudness) {
+  const std::vector<Syllable> syllables = find_syllables(loudness, true);
+  const auto pair = std::ranges::adjacent_find(syllables, [](Syllable first, Syllable second) {
+    return second.frame - first.frame <= kLongestStep;
+  });
+  // The last frame is not judged yet, and a syllable there could pair with one a step earlier.
+  const int64_t undecided = std::ssize(loudness) - 1 - kLongestStep;
+  const int64_t first = pair == syllables.end() ? undecided : std::min(undecided, pair->frame);
+  return std::max<int64_t>(0, first - kHalfSyllable);
+}
 
 std::optional<SyllabicSound> find_syllabic_sound(std::span<const float> loudness) {
   const std::vector<Syllable> syllables = find_syllables(loudness);

@@ -19,4 +19,7 @@ struct SyllabicSound {
 /// each frame.
 std::optional<SyllabicSound> find_syllabic_sound(std::span<const float> loudness);
 
+/// The frames at the start that are in no region of that, whatever comes after `loudness`.
+int64_t frames_before_syllables(std::span<const float> loudness);
+
 }  // namespace melisma

@@ -175,7 +175,7 @@ TEST_F(StalledPipe, GivesItsCompleteWindowsAndReturnsWhenCancelled) {
   // Sun's format: big-endian words, with no stated length and floats for samples.
   std::vector<uint32_t> words = {0x2e736e64, 24, UINT32_MAX, 6, melisma::kSampleRate, 1};
   for (const float sample : greeting()) words.push_back(std::bit_cast<uint32_t>(sample));
-  words.resize(120 * melisma::kSampleRate);  // Silence, until the greeting's window is settled.
+  words.resize(70 * melisma::kSampleRate);  // So short an opening waits a minute for its language.
   for (uint32_t& word : words) word = __builtin_bswap32(word);
   writer = ::open(path.c_str(), O_WRONLY);
   EXPECT_EQ(write(writer, words.data(), 4 * words.size()), 4 * std::ssize(words));

@@ -69,7 +69,7 @@ def write_wav(path, pcm=b""):
 def stalling_audio():
     """The start of a file that states no length: the greeting, and silence that settles it."""
     header = b".snd" + struct.pack(">5i", 24, -1, 3, 16000, 1)
-    return header + ffmpeg("-i", HELLO, "-t", "1.75", "-f", "s16be", "-") + bytes(120 * 32_000)
+    return header + ffmpeg("-i", HELLO, "-t", "1.75", "-f", "s16be", "-") + bytes(70 * 32_000)
 
 
 def words(text):

@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "pipeline/setups.h"
 #include "pipeline/syllables.h"
 #include "pipeline/word_placement.h"
@@ -134,6 +136,22 @@ TEST(WordPlacement, NoWordSpansASilenceAndEachLasts) {
               ElementsAre(1, 1.5, 1.5, 2, 4, 5));
   EXPECT_THAT(placed({{" a", 1.05}, {" b", 1.05}, {" c", 1.05}}),
               ElementsAre(1, 1.04, 1.04, 1.08, 1.08, 2));
+}
+
+TEST(Syllables, WhatIsCalledQuietStaysSoWhateverFollows) {
+  std::mt19937 random(1);
+  int64_t quiet_frames = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    std::vector<float> loudness;
+    while (loudness.size() < 2000) {
+      const size_t longest = loudness.size() < 1000 ? 300 : 20;
+      loudness.resize(loudness.size() + 1 + random() % longest, -static_cast<float>(random() % 30));
+    }
+    const int64_t quiet = frames_before_syllables(std::span(loudness).first(random() % 2000));
+    EXPECT_LE(quiet, find_syllabic_sound(loudness).value().regions.front().begin);
+    quiet_frames += quiet;
+  }
+  EXPECT_GT(quiet_frames, 200 * 100);
 }
 
 }  // namespace

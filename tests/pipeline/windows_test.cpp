@@ -54,6 +54,17 @@ TEST(WindowCutter, PacksSpeechAndLeavesOutSilenceHoweverItArrives) {
   EXPECT_EQ(edges_of(cut(audio, VadOptions(), 7001)), edges);
 }
 
+TEST(WindowCutter, AWindowThatEndsInSilenceDoesNotWaitForTheOpinionOnThat) {
+  Tally tally;
+  WindowCutter cutter(
+      0, kWindowFrames, VadOptions(), [](auto, auto) { return false; }, tally);
+  std::vector<float> samples = hello({0, 1});
+  samples.resize(size_t{34} * kSampleRate);
+  cutter.push(samples);
+  std::span<const float> heard;
+  EXPECT_NEAR(seconds_of(cutter.next(heard).value().frames()), 2 * kHelloSeconds + 1, 1);
+}
+
 TEST(WindowCutter, CutsUnbrokenSoundWhereItIsQuietestAndLosesNone) {
   std::vector<float> audio(size_t{50} * kSampleRate, 0.5F);
   std::fill_n(audio.begin() + 2700 * kFrameSamples, 15 * kFrameSamples, 0.01F);
