@@ -20,7 +20,9 @@ def _with_sample(text, voice, name, *arguments):
     """What FFmpeg makes of the sample, as input 0, and the spoken text, as input 1."""
     with tempfile.TemporaryDirectory() as folder:
         spoken, made = Path(folder, "spoken.wav"), Path(folder, name)
-        subprocess.run(["espeak-ng", "-v", voice, "-s", "150", "-w", spoken, text], check=True)
+        speak = ["espeak-ng", "-v", voice, "-s", "150", "-w", spoken, text]
+        # It hangs with the sanitizer that scripts/checks/sanitized-fronts preloads.
+        subprocess.run(["env", "-u", "LD_PRELOAD", *speak], check=True)
         ffmpeg("-i", HELLO, "-i", spoken, "-ar", "16000", *arguments, made)
         return made.read_bytes()
 
