@@ -121,4 +121,32 @@ MELISMA_EXPORT void advance_search(const Tensor& ids, const Tensor& logprobs,
                                    const RuleTokens& tokens, const Tensor& rows,
                                    const Tensor& ancestry);
 
+// ---- A transducer's greedy search ----
+
+/// The state of one search. A table of them is a contiguous i32 tensor [rows, kTransducerRowWords].
+struct TransducerRow {
+  int32_t position = 0;  ///< In the encoder's output, however the caller numbers that.
+  int32_t end = 0;       ///< The search is over once `position` has come to this.
+  int32_t token = 0;     ///< The latest that was not the blank.
+  int32_t emitted = 0;   ///< Non-zero if the last step chose `token`.
+  int32_t duration = 0;  ///< The positions that the last step moved on by.
+  int32_t run = 0;       ///< The tokens chosen at `position` so far.
+  float logprob = 0;     ///< Of the last step's choice. NaN reports logits that were not finite.
+};
+
+inline constexpr int64_t kTransducerRowWords = sizeof(TransducerRow) / sizeof(int32_t);
+
+struct TransducerRules {
+  int32_t blank = 0;
+  int32_t durations = 0;     ///< The last so many logits are for moving on by 0, 1, 2, ...
+  int32_t longest_run = 10;  ///< So many tokens at one position move the search on.
+};
+
+/// Moves every search that is not over on by its likeliest token and duration, the first among
+/// equals; a blank moves it by at least 1. logits is f32 [rows, tokens + durations] with contiguous
+/// rows. Unless the blank is likeliest, `bonuses`, contiguous finite f32 [rows, tokens] or no
+/// tensor, are added for the choice among the other tokens, and do not count in `logprob`.
+MELISMA_EXPORT void advance_transducer(const Tensor& logits, const Tensor& bonuses,
+                                       const TransducerRules& rules, const Tensor& rows);
+
 }  // namespace melisma::ops

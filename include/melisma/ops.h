@@ -31,6 +31,9 @@ MELISMA_EXPORT void fill(float value, const Tensor& out);
 /// broadcasting where the smaller is 1, and ggml's tiling otherwise. In place.
 MELISMA_EXPORT void add(const Tensor& a, const Tensor& b, const Tensor& out);
 
+/// out = a * b, with the shapes and types of add. In place.
+MELISMA_EXPORT void multiply(const Tensor& a, const Tensor& b, const Tensor& out);
+
 /// Indices [begin, end) of an axis.
 struct Range {
   int64_t begin = 0;
@@ -50,6 +53,13 @@ MELISMA_EXPORT void add_n_gradient(const Tensor& out_gradient,
 MELISMA_EXPORT void tanh(const Tensor& x, const Tensor& out);
 /// x (1 + erf(x / sqrt 2)) / 2. Floating, in place.
 MELISMA_EXPORT void gelu(const Tensor& x, const Tensor& out);
+/// max(x, 0). Floating, in place.
+MELISMA_EXPORT void relu(const Tensor& x, const Tensor& out);
+/// x / (1 + e^-x). Floating, in place.
+MELISMA_EXPORT void silu(const Tensor& x, const Tensor& out);
+/// a / (1 + e^-b), where a and b are the halves of the last axis: x [..., 2 n] -> out [..., n].
+/// Floating.
+MELISMA_EXPORT void glu(const Tensor& x, const Tensor& out);
 
 // ---- Along an axis ----
 
@@ -59,9 +69,16 @@ MELISMA_EXPORT void layer_norm(const Tensor& x, const Tensor& gain, const Tensor
                                const Tensor& out, float epsilon = 1e-5F);
 /// Over the last axis. Floating, contiguous rows, in place.
 MELISMA_EXPORT void softmax(const Tensor& x, const Tensor& out);
-/// Gives each column of f32 [..., rows, columns] mean 0 and population deviation 1; a constant
-/// column becomes 0. Contiguous rows, in place.
-MELISMA_EXPORT void standardize_columns(const Tensor& x, const Tensor& out);
+
+struct StandardizeOptions {
+  bool unbiased = false;  ///< The variance is over one less than the number of rows.
+  float epsilon = 0;      ///< Added to the deviation.
+};
+
+/// Gives each column of f32 [..., rows, columns] mean 0 and deviation 1; a constant column becomes
+/// 0. Contiguous rows, in place.
+MELISMA_EXPORT void standardize_columns(const Tensor& x, const Tensor& out,
+                                        const StandardizeOptions& options = {});
 /// Over the last axis, with an odd width up to 129. Edges are mirrored without repeating the edge
 /// value; rows of at most width / 2 are copied. Floating; out has x's type.
 MELISMA_EXPORT void median_filter(const Tensor& x, int width, const Tensor& out);
@@ -98,7 +115,7 @@ struct PackedWeights {
 /// too.
 MELISMA_EXPORT PackedWeights pack(const Tensor& weights, Precision precision);
 
-enum class Activation { none, gelu, relu };
+enum class Activation { none, gelu, relu, silu };
 
 /// What follows a product in the same pass: out = activation(product + bias) + residual.
 struct Epilogue {
@@ -132,18 +149,32 @@ MELISMA_EXPORT void im2col(const Tensor& x, int taps, const Tensor& out, const C
 /// columns].
 MELISMA_EXPORT void im2col(const Tensor& x, int kernel_rows, int kernel_columns, const Tensor& out,
                            const ConvAxis& vertical = {}, const ConvAxis& horizontal = {});
-/// x [batch, channels, length], weights [outputs, channels, taps] -> out [batch, outputs, out
-/// length].
+/// x [batch, channels, length], weights [outputs, channels / groups, taps] -> out [batch, outputs,
+/// out length]. Each group of adjacent outputs reads its own group of channels.
 MELISMA_EXPORT void conv1d(const Tensor& x, const Tensor& weights, const Tensor& out,
-                           const ConvAxis& axis = {});
+                           const ConvAxis& axis = {}, int groups = 1);
 /// The same with packed weights and an epilogue. In out and the residual, the outputs axis has
 /// stride 1: they are transposed views of [batch, out length, outputs], which is what linear reads.
 MELISMA_EXPORT void conv1d(const Tensor& x, const PackedWeights& weights, const Tensor& out,
                            const ConvAxis& axis = {}, const Epilogue& epilogue = {});
-/// x [batch, channels, height, width], weights [outputs, channels, rows, columns] ->
+/// x [batch, channels, height, width], weights [outputs, channels / groups, rows, columns] ->
 /// out [batch, outputs, out height, out width].
 MELISMA_EXPORT void conv2d(const Tensor& x, const Tensor& weights, const Tensor& out,
-                           const ConvAxis& vertical = {}, const ConvAxis& horizontal = {});
+                           const ConvAxis& vertical = {}, const ConvAxis& horizontal = {},
+                           int groups = 1);
+
+struct DepthwiseOptions {
+  ConvAxis vertical = {};
+  ConvAxis horizontal = {};
+  Tensor bias = {};  ///< f32 [channels], contiguous.
+  Activation activation = Activation::none;
+};
+
+/// A filter for each channel, then the bias and the activation: x [batch, channels, height, width],
+/// weights [channels, rows, columns] -> out [batch, channels, out height, out width]. If x has one
+/// channel, every filter reads it. It is fastest where the channels of all three have stride 1.
+MELISMA_EXPORT void depthwise_conv(const Tensor& x, const Tensor& weights, const Tensor& out,
+                                   const DepthwiseOptions& options = {});
 
 // ---- Attention ----
 
@@ -166,6 +197,20 @@ struct AttentionOptions {
 MELISMA_EXPORT void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& out,
                               const AttentionOptions& options = {});
 
+/// What a key's distance from a query adds to its score, as in Transformer-XL.
+struct RelativePositions {
+  /// Floating [2 * reach + 1, heads, head size], contiguous rows. Key j has row reach + j - i of
+  /// them for query i, so a sequence has at most reach + 1 tokens.
+  Tensor keys;
+  Tensor query_bias;  ///< f32 [heads, head size], contiguous: added to q for this term alone.
+};
+
+/// attention with the scores (q . k + (q + query bias) . position key) / sqrt(head size) + bias,
+/// for as many queries as keys.
+MELISMA_EXPORT void relative_attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                                       const RelativePositions& positions, const Tensor& out,
+                                       const AttentionOptions& options = {});
+
 // ---- Recurrence ----
 
 /// An LSTM over one sequence, with PyTorch's gates in their order: input, forget, cell, output.
@@ -174,6 +219,11 @@ MELISMA_EXPORT void attention(const Tensor& q, const Tensor& k, const Tensor& v,
 /// and then c, and is advanced. out [steps, hidden] is each step's h. f32, contiguous rows.
 MELISMA_EXPORT void lstm(const Tensor& gates, const Tensor& recurrent, const Tensor& state,
                          const Tensor& out);
+/// One step of many sequences. gates is f32 [rows, 4 * hidden], after both projections and both
+/// biases. It advances c, f32 [rows, hidden], and writes h, floating of that shape. A row whose
+/// entry in `active`, i32 [rows] or no tensor, is 0 keeps both. Contiguous rows.
+MELISMA_EXPORT void lstm_step(const Tensor& gates, const Tensor& active, const Tensor& c,
+                              const Tensor& h);
 
 // ---- Audio (f32; the arguments and defaults of NVIDIA DALI's operators) ----
 

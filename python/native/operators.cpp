@@ -58,9 +58,23 @@ Tensor empty_sum(const Tensors& terms) {
   return Tensor::empty(terms[0].device(), shape, dtype);
 }
 
-Tensor add(In a, In b) {
+template <auto Op>
+Tensor combined(In a, In b) {
   Tensor out = empty_sum({a, b});
-  ops::add(a, b, out);
+  Op(a, b, out);
+  return out;
+}
+
+template <auto Op>
+Tensor each_element(In x) {
+  return mapped(x, Op);
+}
+
+Tensor glu(In x) {
+  Shape shape = x.shape();
+  if (x.rank() > 0) shape[-1] /= 2;
+  Tensor out = like(x, shape);
+  ops::glu(x, out);
   return out;
 }
 
@@ -80,6 +94,12 @@ Tensors add_n_gradient(In gradient, const std::vector<std::vector<int64_t>>& sha
 Tensor layer_norm(In x, In gain, In bias, float epsilon) {
   return mapped(dense_rows(x), [&](In rows, In out) {
     ops::layer_norm(rows, dense_f32(gain), dense_f32(bias), out, epsilon);
+  });
+}
+
+Tensor standardize_columns(In x, bool unbiased, float epsilon) {
+  return mapped(dense_rows(f32(x)), [&](In rows, In out) {
+    ops::standardize_columns(rows, out, {unbiased, epsilon});
   });
 }
 
@@ -108,13 +128,16 @@ Tensor matmul(In a, In b) {
   return out;
 }
 
+ops::Activation activation_called(std::string_view name) {
+  return choose<ops::Activation>("activation", name, {"none", "gelu", "relu", "silu"});
+}
+
 Tensor linear(In x, const ops::PackedWeights& weights, MaybeIn bias, std::string_view activation,
               MaybeIn residual) {
   Tensor out = like(x, {x.extent(0), weights.outputs()});
-  ops::linear(
-      dense_rows(x), weights, out,
-      {dense_f32(bias), choose<ops::Activation>("activation", activation, {"none", "gelu", "relu"}),
-       residual ? dense_rows(as(x.dtype(), *residual)) : Tensor()});
+  ops::linear(dense_rows(x), weights, out,
+              {dense_f32(bias), activation_called(activation),
+               residual ? dense_rows(as(x.dtype(), *residual)) : Tensor()});
   return out;
 }
 
@@ -139,16 +162,26 @@ Tensor im2col_2d(In x, int rows, int columns, const Axis& vertical, const Axis& 
   return out;
 }
 
-Tensor conv1d(In x, In w, const Axis& axis) {
+Tensor conv1d(In x, In w, const Axis& axis, int groups) {
   Tensor out = like(x, {x.extent(0), w.extent(0), outputs_along(x, 1, 0, w.extent(2), axis)});
-  ops::conv1d(x, w, out, conv_axis(axis));
+  ops::conv1d(x, w, out, conv_axis(axis), groups);
   return out;
 }
 
-Tensor conv2d(In x, In w, const Axis& vertical, const Axis& horizontal) {
+Tensor conv2d(In x, In w, const Axis& vertical, const Axis& horizontal, int groups) {
   Tensor out = like(x, {x.extent(0), w.extent(0), outputs_along(x, 2, 0, w.extent(2), vertical),
                         outputs_along(x, 2, 1, w.extent(3), horizontal)});
-  ops::conv2d(x, w, out, conv_axis(vertical), conv_axis(horizontal));
+  ops::conv2d(x, w, out, conv_axis(vertical), conv_axis(horizontal), groups);
+  return out;
+}
+
+Tensor depthwise_conv(In x, In w, MaybeIn bias, const Axis& vertical, const Axis& horizontal,
+                      std::string_view activation) {
+  Tensor out = like(x, {x.extent(0), w.extent(0), outputs_along(x, 2, 0, w.extent(1), vertical),
+                        outputs_along(x, 2, 1, w.extent(2), horizontal)});
+  ops::depthwise_conv(
+      x, w, out,
+      {conv_axis(vertical), conv_axis(horizontal), dense_f32(bias), activation_called(activation)});
   return out;
 }
 
@@ -158,6 +191,22 @@ Tensor attention(In q, In k, In v, const std::vector<int64_t>& lengths, MaybeIn 
   ops::attention(dense_rows(q), dense_rows(k), dense_rows(v), out,
                  {lengths, dense_f32(key_bias), causal, precision});
   return out;
+}
+
+Tensor relative_attention(In q, In k, In v, In position_keys, In query_bias,
+                          const std::vector<int64_t>& lengths, ops::Precision precision) {
+  Tensor out = like(q, q.shape());
+  ops::relative_attention(dense_rows(q), dense_rows(k), dense_rows(v),
+                          {dense_rows(position_keys), dense_f32(query_bias)}, out,
+                          {.lengths = lengths, .precision = precision});
+  return out;
+}
+
+std::pair<Tensor, Tensor> lstm_step(In gates, In cells) {
+  const Tensor c = copy_as(cells, DType::f32);
+  const Tensor h = like(c, c.shape());
+  ops::lstm_step(dense_rows(f32(gates)), {}, c, h);
+  return {h, c};
 }
 
 std::pair<Tensor, Tensor> lstm(In gates, In recurrent, MaybeIn initial) {
@@ -218,19 +267,19 @@ void bind_operators(nb::module_& module) {
     module.def(name, function, nb::call_guard<ReleasedGil>());
   };
   define("copy_as", copy_as);
-  define("add", add);
+  define("add", combined<ops::add>);
+  define("multiply", combined<ops::multiply>);
   define("add_n", add_n);
   define("add_n_gradient", add_n_gradient);
-  define(
-      "tanh", +[](In x) { return mapped(x, ops::tanh); });
-  define(
-      "gelu", +[](In x) { return mapped(x, ops::gelu); });
+  define("tanh", each_element<ops::tanh>);
+  define("gelu", each_element<ops::gelu>);
+  define("relu", each_element<ops::relu>);
+  define("silu", each_element<ops::silu>);
+  define("glu", glu);
   define("layer_norm", layer_norm);
   define(
       "softmax", +[](In x) { return mapped(dense_rows(x), ops::softmax); });
-  define(
-      "standardize_columns",
-      +[](In x) { return mapped(dense_rows(f32(x)), ops::standardize_columns); });
+  define("standardize_columns", standardize_columns);
   define("median_filter", median_filter);
   define("embedding", embedding);
   define("scatter_rows", scatter_rows);
@@ -242,8 +291,11 @@ void bind_operators(nb::module_& module) {
   define("im2col_2d", im2col_2d);
   define("conv1d", conv1d);
   define("conv2d", conv2d);
+  define("depthwise_conv", depthwise_conv);
   define("attention", attention);
+  define("relative_attention", relative_attention);
   define("lstm", lstm);
+  define("lstm_step", lstm_step);
   define("spectrogram", spectrogram);
   define("mel_filter_bank", mel_filter_bank);
   define("to_decibels", to_decibels);

@@ -30,6 +30,8 @@ void elementwise(Operands& make) {
   ops::add_n_gradient(x, std::array{make.output({kWidth})});
   ops::gelu(x, make.output(x.shape()));
   ops::tanh(x, make.output(x.shape()));
+  ops::silu(x, make.output(x.shape()));
+  ops::glu(x, make.output({9, kWidth / 2}));
   ops::copy(x, make.output(x.shape()));
   ops::copy(x.transpose(0, 1), make.output({kWidth, 9}, DType::f16));
   ops::fill(3, make.output({301}, DType::f16));
@@ -50,6 +52,8 @@ void rows(Operands& make) {
   ops::scatter_rows(picked, ids, make.result(make.input(x.shape())));
   ops::lstm(make.input({2, 36}), make.input({36, 9}), make.result(make.input({2, 9})),
             make.output({2, 9}));
+  ops::lstm_step(make.input({2, 36}), make.indices({0, 1}), make.result(make.input({2, 9})),
+                 make.result(make.input({2, 9})));
 }
 
 void front_end(Operands& make) {
@@ -104,6 +108,9 @@ void convolutions(Operands& make) {
   ops::conv1d(mel, weights(80), hidden, {.padding = 1}, {bias, ops::Activation::gelu});
   ops::conv1d(hidden, weights(kHeadSize), stream, {.stride = 2, .padding = 1},
               {bias, ops::Activation::gelu, stream});
+  ops::depthwise_conv(make.input({1, kHeadSize, 5, 4}), make.input({kHeadSize, 3, 3}),
+                      make.output({1, kHeadSize, 3, 2}, DType::f16),
+                      {{2, 1}, {2, 1}, bias, ops::Activation::silu});
 }
 
 void attention(Operands& make) {
@@ -114,6 +121,11 @@ void attention(Operands& make) {
   ops::attention(qkv.select(1, 0), qkv.select(1, 1), qkv.select(1, 2),
                  make.output({142, kHeads, kHeadSize}, DType::f16),
                  {.lengths = lengths, .key_bias = bias, .precision = Precision::f16});
+  const Tensor few = qkv.slice(0, 0, 9);
+  ops::relative_attention(
+      few.select(1, 0), few.select(1, 1), few.select(1, 2),
+      {make.input({17, kHeads, kHeadSize}, DType::f16), make.input({kHeads, kHeadSize})},
+      make.output({9, kHeads, kHeadSize}, DType::f16), {.precision = Precision::f16});
 }
 
 void decoder_attention(Operands& make) {
@@ -165,6 +177,17 @@ void search(Operands& make) {
   }
 }
 
+void transducer(Operands& make) {
+  const std::array<ops::TransducerRow, 2> host = {{{.end = 9}, {.position = 3, .end = 9}}};
+  const Tensor table = Tensor::empty(make.device(), {2, ops::kTransducerRowWords}, DType::i32);
+  table.upload(std::as_bytes(std::span(host)));
+  ops::advance_transducer(make.input({2, 605}, DType::f32, -8, 8), make.input({2, 600}),
+                          {.blank = 599, .durations = 5}, table);
+  for (int64_t row = 0; row < 2; ++row)
+    make.result(
+        table.select(0, row).slice(0, 0, offsetof(ops::TransducerRow, logprob) / sizeof(int32_t)));
+}
+
 /// Each pass reads what the last one wrote, so one that is lost or runs on stale values shows.
 void replay(Operands& make) {
   const ops::PackedWeights weights =
@@ -191,6 +214,7 @@ constexpr std::array kExercises = {
     Exercise{"attention", attention, kF16, true},
     Exercise{"the decoder's attention", decoder_attention, kF16, true},
     Exercise{"the search for tokens", search, kF32},
+    Exercise{"the transducer's search", transducer, 0},
     Exercise{"a replayed step", replay, kF16, true},
 };
 

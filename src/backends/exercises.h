@@ -1,4 +1,5 @@
-// Small calls of every kernel family, as Whisper issues them, for comparing a device with the CPU.
+// Small calls of every kernel family, as the models issue them, for comparing a device with the
+// CPU.
 #pragma once
 
 #include <random>

@@ -164,12 +164,17 @@ void add_streaming(std::vector<Workload>& all) {
                {transposition(x),
                 unary("copy", ops::copy, x, {.arguments = "to=f16", .output_type = DType::f16}),
                 add(x, x), add(x, {x[1]}), add(x, {4, 16}), add_n(x), unary("tanh", ops::tanh, x),
-                unary("gelu", ops::gelu, x), layer_norm(x), unary("softmax", ops::softmax, x)});
+                unary("gelu", ops::gelu, x), unary("silu", ops::silu, x), layer_norm(x),
+                unary("softmax", ops::softmax, x)});
   }
   all.insert(all.end(), {embedding({51865, 512}, 224), embedding({51865, 512}, 16384)});
   for (const Shape& x : {Shape{8, 100, 1500}, Shape{16, 224, 1500}}) {
-    all.insert(all.end(),
-               {unary("standardize_columns", ops::standardize_columns, x), median_filter(x, 7)});
+    all.insert(
+        all.end(),
+        {unary(
+             "standardize_columns",
+             [](const Tensor& in, const Tensor& out) { ops::standardize_columns(in, out); }, x),
+         median_filter(x, 7)});
   }
   all.insert(all.end(), {median_filter({100, 1500}, 31), median_filter({100, 1500}, 129)});
 }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "check/attention_reference.h"
 #include "check/cases.h"
 
@@ -22,6 +24,13 @@ struct AttentionCase {
   Formats formats = {};
   Layout values = padded;
   int64_t head_size = kUsualHead;
+  std::optional<int64_t> reach = {};  ///< Of relative positions.
+};
+
+/// The operands of relative positions; null if there are none.
+struct PositionOperands {
+  const Operand* keys = nullptr;
+  const Operand* query_bias = nullptr;
 };
 
 /// As for keys that stand for many, keys that are masked, and plain ones.
@@ -33,9 +42,15 @@ Array draw_bias(Random& random, int64_t keys) {
 }
 
 Expected reference(const Array& q, const Array& k, const Array& v, Row bias,
-                   const AttentionCase& attention, ops::Precision precision) {
+                   const PositionOperands& positions, const AttentionCase& attention,
+                   ops::Precision precision) {
   const bool ragged = !attention.lengths.empty();
   Expected expected;
+  std::vector<HeadReference> tables;
+  for (int64_t head = 0; attention.reach && head < attention.heads; ++head) {
+    const Array table = head_of(*positions.keys, head, 0, positions.keys->shape[0]);
+    tables.emplace_back(table, table, Row(), precision);
+  }
   int64_t start = 0;
   for (const int64_t queries : ragged ? attention.lengths : std::vector{attention.queries}) {
     const int64_t keys = ragged ? queries : attention.keys;
@@ -48,8 +63,15 @@ Expected reference(const Array& q, const Array& k, const Array& v, Row bias,
     }
     for (int64_t i = 0; i < queries; ++i) {
       for (int64_t head = 0; head < attention.heads; ++head) {
-        heads[head].attend(q.row((start + i) * attention.heads + head),
-                           attention.causal ? i + keys - queries + 1 : keys, expected);
+        const Row query = q.row((start + i) * attention.heads + head);
+        const int64_t seen = attention.causal ? i + keys - queries + 1 : keys;
+        if (!attention.reach) {
+          heads[head].attend(query, seen, expected);
+          continue;
+        }
+        std::vector<double> biased(query.size());
+        std::ranges::transform(query, positions.query_bias->row(head), biased.begin(), std::plus());
+        heads[head].attend(query, seen, tables[head], biased, *attention.reach - i, expected);
       }
     }
     start += queries;
@@ -77,8 +99,20 @@ void check_attention(Trial& trial, const AttentionCase& attention, ops::Precisio
     bias = operand.values;
   }
   const Operand& out = trial.output(q.shape, attention.formats.out);
-  trial.expect(out, reference(q, k, v, bias, attention, precision));
-  trial.run([&] { ops::attention(q.tensor, k.tensor, v.tensor, out.tensor, options); });
+  PositionOperands positions;
+  if (attention.reach) {
+    positions = {&trial.input(trial.random.bell(
+                                  {2 * *attention.reach + 1, attention.heads, attention.head_size}),
+                              format),
+                 &trial.input(trial.random.bell({attention.heads, attention.head_size}, 2))};
+  }
+  trial.expect(out, reference(q, k, v, bias, positions, attention, precision));
+  trial.run([&] {
+    if (!attention.reach) return ops::attention(q.tensor, k.tensor, v.tensor, out.tensor, options);
+    ops::relative_attention(q.tensor, k.tensor, v.tensor,
+                            {positions.keys->tensor, positions.query_bias->tensor}, out.tensor,
+                            options);
+  });
 }
 
 void add_attention(Table& table, const AttentionCase& attention) {
@@ -91,7 +125,9 @@ void add_attention(Table& table, const AttentionCase& attention) {
       to_string(attention.formats), attention.values == padded ? "" : ", aligned",
       head_suffix(attention.head_size));
   for (const ops::Precision precision : kPrecisions) {
-    table.add("attention", fmt::format("{} {}", name_of(precision), name),
+    table.add(attention.reach ? "relative_attention" : "attention",
+              fmt::format("{} {}{}", name_of(precision), name,
+                          attention.reach ? fmt::format(", reach {}", *attention.reach) : ""),
               attention.queries * attention.keys * attention.heads * attention.head_size,
               [=](Trial& trial) { check_attention(trial, attention, precision); });
   }
@@ -121,7 +157,30 @@ void add_head_size(Table& table, int64_t size) {
                 {.queries = 375, .keys = 375, .heads = 2, .scores = random, .head_size = size});
 }
 
+/// With position keys for `spare` more distances than it needs.
+void add_relative(Table& table, AttentionCase attention, int64_t head_size, int64_t spare = 0) {
+  attention.head_size = head_size;
+  attention.reach =
+      spare - 1 +
+      (attention.lengths.empty() ? attention.keys : std::ranges::max(attention.lengths));
+  add_attention(table, attention);
+}
+
 }  // namespace
+
+void add_cases(Table& table, Of<calls::RelativeAttention>) {
+  using enum Scores;
+  for (const int64_t length : {1, 2, 17, 63, 64, 65, 131})
+    add_relative(table, {length, length, 1, random}, 128);
+  for (const int64_t size : ops::kHeadSizes) {
+    add_relative(table, {19, 19, 2, flat}, size, 70);
+    add_relative(table, {22, 22, 1, random, true, true, {5, 0, 1, 16}}, size, 3);
+    add_relative(table, {7, 7, 3, aimed, false, false, {}, {{f16, padded}, {bf16, padded}}}, size);
+  }
+  add_relative(table, {70, 70, 1, peaked}, 32);
+  add_relative(table, {200, 200, 2, random, false, false, {65, 3, 130, 2}}, 128, 245);
+  add_relative(table, {375, 375, 2, random}, 128);
+}
 
 void add_cases(Table& table, Of<calls::Attention>) {
   using enum Scores;

@@ -67,8 +67,21 @@ Expected HeadReference::scores(Row query, int64_t keys) const {
   return expected;
 }
 
-void HeadReference::attend(Row query, int64_t keys, Expected& out) const {
-  const std::vector<Score> scores = score(query, keys);
+void HeadReference::attend(Row query, int64_t keys, const HeadReference& positions,
+                           Row biased_query, int64_t first, Expected& out) const {
+  std::vector<Score> scores = score(query, keys);
+  const std::vector<Score> by_position = positions.score(biased_query, first + keys);
+  for (int64_t key = 0; key < keys; ++key) {
+    const Score& added = by_position[first + key];
+    scores[key].value += added.value;
+    scores[key].roundoff += added.roundoff;
+    scores[key].variance += added.variance;
+  }
+  mix(scores, out);
+}
+
+void HeadReference::mix(const std::vector<Score>& scores, Expected& out) const {
+  const int64_t keys = std::ssize(scores);
   const double best = std::ranges::max(scores, {}, &Score::value).value;
   std::vector<double> shares(keys);
   double sum = 0;

@@ -22,7 +22,11 @@ class HeadReference {
   /// A query's scores against the first `keys` keys.
   Expected scores(Row query, int64_t keys) const;
   /// Appends the results of a query that sees the first `keys` keys.
-  void attend(Row query, int64_t keys, Expected& out) const;
+  void attend(Row query, int64_t keys, Expected& out) const { mix(score(query, keys), out); }
+  /// The same with relative positions: `positions` holds the position keys, and row `first` of them
+  /// is that of key 0.
+  void attend(Row query, int64_t keys, const HeadReference& positions, Row biased_query,
+              int64_t first, Expected& out) const;
 
  private:
   struct Score {
@@ -32,6 +36,7 @@ class HeadReference {
   };
 
   std::vector<Score> score(Row query, int64_t keys) const;
+  void mix(const std::vector<Score>& scores, Expected& out) const;
 
   Array k_;
   Array value_columns_;

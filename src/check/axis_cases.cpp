@@ -1,6 +1,7 @@
 // layer_norm, standardize_columns, softmax and median_filter.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "check/cases.h"
 
@@ -75,6 +76,27 @@ void check_standardize(Trial& trial, const RowCase& rows) {
   const Operand& out = rows.formats.output_for(trial, x);
   trial.expect(out, transpose(standardized_rows(transpose(x), 0), x.shape[-1], x.shape[-2]));
   trial.run([&] { ops::standardize_columns(x.tensor, out.tensor); });
+}
+
+/// With the options, on columns whose deviation is near enough to epsilon for it to count.
+void check_standardize_sample(Trial& trial, const RowCase& rows) {
+  constexpr float kEpsilon = 0.25F;
+  const Operand& x = trial.input(rows.draw(trial.random));
+  const Operand& out = trial.output(x.shape);
+  const Array columns = transpose(x);
+  const auto count = static_cast<double>(columns.width());
+  Expected expected = standardized_rows(columns, 0);
+  for (int64_t r = 0; r < columns.rows() && count > 1; ++r) {
+    const Row column = columns.row(r);
+    const double mean = std::reduce(column.begin(), column.end()) / count;
+    const double squares = dot(column, column) - count * mean * mean;
+    for (int64_t i = 0; i < columns.width(); ++i) {
+      expected[r * columns.width() + i].value =
+          (column[i] - mean) / (std::sqrt(squares / (count - 1)) + kEpsilon);
+    }
+  }
+  trial.expect(out, transpose(expected, x.shape[-1], x.shape[-2]));
+  trial.run([&] { ops::standardize_columns(x.tensor, out.tensor, {true, kEpsilon}); });
 }
 
 /// The second row is masked, with minus infinity, but for its last few elements.
@@ -165,6 +187,10 @@ void add_cases(Table& table, Of<calls::LayerNorm>) {
 
 void add_cases(Table& table, Of<calls::StandardizeColumns>) {
   add_normalisers(table, "standardize_columns", check_standardize);
+  for (const int64_t rows : {1, 2, 45}) {
+    add_rows(table, "standardize_columns", check_standardize_sample,
+             {.shape = {rows, 19}, .spread = 0.5});
+  }
 }
 
 void add_cases(Table& table, Of<calls::Softmax>) {

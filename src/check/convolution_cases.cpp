@@ -1,4 +1,4 @@
-// im2col, conv1d with plain and with packed weights, and conv2d.
+// im2col, conv1d with plain and with packed weights, conv2d and depthwise_conv.
 #include "check/cases.h"
 #include "check/epilogue.h"
 
@@ -15,6 +15,7 @@ struct ConvCase {
   ConvAxis vertical = {};
   Formats formats = {};
   Format weight_format = {};
+  int groups = 1;
 
   bool is_2d() const { return x.rank() == 4; }
   int64_t height() const { return is_2d() ? x[2] : 1; }
@@ -34,9 +35,11 @@ std::string describe(const ConvCase& conv) {
   const auto axis = [](const ConvAxis& a) {
     return fmt::format("stride {} padding {} dilation {}", a.stride, a.padding, a.dilation);
   };
-  return fmt::format("{} by {} {}, {}{}, {}", to_string(conv.x), to_string(conv.weights),
-                     to_string(conv.weight_format), conv.is_2d() ? axis(conv.vertical) + " x " : "",
-                     axis(conv.horizontal), to_string(conv.formats));
+  return fmt::format("{} by {} {}{}, {}{}, {}", to_string(conv.x), to_string(conv.weights),
+                     to_string(conv.weight_format),
+                     conv.groups > 1 ? fmt::format(" in {} groups", conv.groups) : "",
+                     conv.is_2d() ? axis(conv.vertical) + " x " : "", axis(conv.horizontal),
+                     to_string(conv.formats));
 }
 
 /// [batch, (out height,) out width, patch]
@@ -66,7 +69,22 @@ Array patches(const Array& x, const ConvCase& conv) {
 /// [batch, positions, outputs]
 Expected convolved(const Array& x, const Array& weights, const ConvCase& conv,
                    ops::Precision precision = ops::Precision::f32) {
-  return product(patches(x, conv), {{conv.weights[0], conv.patch()}, weights.values}, precision);
+  const Array all = patches(x, conv);
+  if (conv.groups == 1)
+    return product(all, {{conv.weights[0], conv.patch()}, weights.values}, precision);
+  const int64_t terms = conv.patch() / conv.groups;
+  const Array filters({conv.weights[0], terms}, weights.values);
+  Expected expected;
+  for (int64_t r = 0; r < all.rows(); ++r) {
+    for (int64_t output = 0; output < filters.rows(); ++output) {
+      const Row patch = all.row(r).subspan(output * conv.groups / filters.rows() * terms, terms);
+      const Row filter = filters.row(output);
+      expected.push_back(
+          {dot(patch, filter),
+           sum_roundoff(terms) * std::sqrt(dot(patch, patch) * dot(filter, filter))});
+    }
+  }
+  return expected;
 }
 
 void check_im2col(Trial& trial, const ConvCase& conv) {
@@ -91,8 +109,9 @@ void check_conv(Trial& trial, const ConvCase& conv) {
   trial.expect(out, transpose(convolved(x, weights, conv), conv.out_height() * conv.out_width(),
                               conv.weights[0]));
   trial.run([&] {
-    conv.is_2d() ? ops::conv2d(x.tensor, weights.tensor, out.tensor, conv.vertical, conv.horizontal)
-                 : ops::conv1d(x.tensor, weights.tensor, out.tensor, conv.horizontal);
+    conv.is_2d() ? ops::conv2d(x.tensor, weights.tensor, out.tensor, conv.vertical, conv.horizontal,
+                               conv.groups)
+                 : ops::conv1d(x.tensor, weights.tensor, out.tensor, conv.horizontal, conv.groups);
   });
 }
 
@@ -108,6 +127,34 @@ void check_packed_conv(Trial& trial, const ConvCase& conv, ops::Precision precis
     ops::conv1d(x.tensor, ops::pack(weights.tensor, precision), y.out.transpose(1, 2),
                 conv.horizontal, y.epilogue);
   });
+}
+
+/// As the models call it, with the channels last in memory; conv2d's groups reach other layouts.
+void check_depthwise(Trial& trial, const ConvCase& conv, const EpilogueCase& epilogue) {
+  const auto channels_first = [](const Tensor& t) { return t.transpose(-2, -1).transpose(-3, -2); };
+  const auto planes_of = [](const Operand& held, const Shape& shape) {
+    return Array(shape, transpose(held.values, shape[2] * shape[3], held.width()));
+  };
+  const int64_t channels = conv.weights[0];
+  const Operand& x =
+      trial.input(trial.random.bell({conv.x[0], conv.x[2], conv.x[3], conv.x[1]}), conv.formats.x);
+  const Operand& weights = trial.input(
+      trial.random.bell({conv.weights[2], conv.weights[3], channels}), conv.weight_format);
+  const ProductOutput y = expect_product(
+      trial, convolved(planes_of(x, conv.x), planes_of(weights, conv.weights), conv),
+      {conv.x[0], conv.out_height(), conv.out_width(), channels}, conv.formats.out, epilogue);
+  trial.run([&] {
+    ops::depthwise_conv(channels_first(x.tensor), channels_first(weights.tensor),
+                        channels_first(y.out),
+                        {conv.vertical, conv.horizontal, y.epilogue.bias, y.epilogue.activation});
+  });
+}
+
+void add_depthwise(Table& table, ConvCase conv, const EpilogueCase& epilogue) {
+  conv.groups = static_cast<int>(conv.x[1]);
+  table.add("depthwise_conv", describe(conv) + to_string(epilogue),
+            conv.cells() / conv.groups * conv.weights[0] * 10,
+            [=](Trial& trial) { check_depthwise(trial, conv, epilogue); });
 }
 
 void add_packed(Table& table, const ConvCase& conv, const EpilogueCase& epilogue = {}) {
@@ -174,7 +221,35 @@ std::vector<ConvCase> unpacked_cases() {
   return cases;
 }
 
+std::vector<ConvCase> grouped_cases() {
+  std::vector<ConvCase> cases = {
+      {.x = {2, 6, 17}, .weights = {9, 2, 3}, .horizontal = {2, 1}, .groups = 3},
+      {.x = {1, 3, 9}, .weights = {6, 1, 2}, .groups = 3},
+      {.x = {2, 4, 7, 6}, .weights = {6, 2, 3, 2}, .vertical = {1, 1}, .groups = 2},
+      {.x = {1, 3, 0}, .weights = {3, 1, 3}, .horizontal = {1, 2}, .groups = 3},
+      {.x = {2, 19, 33}, .weights = {19, 1, 9}, .horizontal = {1, 4}, .groups = 19}};
+  append_formats({.x = {2, 5, 6, 7}, .weights = {5, 1, 3, 2}, .horizontal = {2, 1}, .groups = 5},
+                 cases);
+  return cases;
+}
+
 }  // namespace
+
+void add_cases(Table& table, Of<calls::DepthwiseConv>) {
+  using enum ops::Activation;
+  for (const int64_t channels : {1, 3, 16, 33, 131}) {
+    add_depthwise(table, {{2, channels, 1, 5}, {channels, 1, 1, 9}, {1, 4}}, {true, silu});
+    add_depthwise(table, {{1, 1, 5, 4}, {channels, 1, 3, 3}, {2, 1}, {2, 1}}, {true, relu});
+  }
+  add_depthwise(table, {{2, 9, 8, 7}, {9, 1, 2, 3}, {1, 5, 2}, {3, 2, 3}}, {false, gelu});
+  add_depthwise(
+      table, {{1, 17, 4, 5}, {17, 1, 3, 3}, {2, 1}, {2, 1}, {{f16, padded}, {bf16, padded}}, {f16}},
+      {true});
+  add_depthwise(table,
+                {{1, 17, 4, 5}, {17, 1, 3, 3}, {2, 1}, {2, 1}, {{f32, padded}, {f32, padded}}}, {});
+  add_depthwise(table, {{1, 256, 35, 64}, {256, 1, 3, 3}, {2, 1}, {2, 1}}, {true});
+  add_depthwise(table, {{1, 1024, 1, 375}, {1024, 1, 1, 9}, {1, 4}}, {true, silu});
+}
 
 void add_cases(Table& table, Of<calls::Im2col>) {
   for (const ConvCase& conv : unpacked_cases()) {
@@ -184,7 +259,9 @@ void add_cases(Table& table, Of<calls::Im2col>) {
 }
 
 void add_cases(Table& table, Of<calls::Conv>) {
-  for (const ConvCase& conv : unpacked_cases()) {
+  std::vector<ConvCase> cases = unpacked_cases();
+  for (const ConvCase& conv : grouped_cases()) cases.push_back(conv);
+  for (const ConvCase& conv : cases) {
     table.add(conv.is_2d() ? "conv2d" : "conv1d", describe(conv), conv.cells() * conv.weights[0],
               [=](Trial& trial) { check_conv(trial, conv); });
   }

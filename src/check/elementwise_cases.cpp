@@ -1,4 +1,4 @@
-// copy, fill, tanh, gelu, add, add_n and its gradient.
+// copy, fill, the functions of one element, add, multiply, glu, add_n and its gradient.
 #include <cmath>
 
 #include "check/cases.h"
@@ -17,6 +17,8 @@ struct Map {
 constexpr Map kCopy = {"copy", ops::copy, [](double x) { return Bounded{x}; }, false};
 constexpr Map kTanh = {"tanh", ops::tanh, tanh_reference};
 constexpr Map kGelu = {"gelu", ops::gelu, gelu_reference};
+constexpr Map kRelu = {"relu", ops::relu, [](double x) { return Bounded{x < 0 ? 0 : x}; }};
+constexpr Map kSilu = {"silu", ops::silu, silu_reference};
 
 void check_map(Trial& trial, const Map& map, Array values, const Formats& formats) {
   const Operand& x = trial.input(std::move(values), formats.x);
@@ -141,11 +143,13 @@ std::vector<int64_t> repeats_of(const Shape& part, const Shape& whole) {
   return offsets_of(whole, strides, periods);
 }
 
-void check_sum(Trial& trial, const SumCase& sum, bool as_add) {
+/// For add, add_n and multiply.
+void check_sum(Trial& trial, const SumCase& sum, std::string_view op) {
+  const bool multiplies = op == "multiply";
   const Shape& shape = sum.out.shape;
   std::vector<Tensor> inputs;
   const Operand* out = nullptr;
-  Expected expected(shape.count());
+  Expected expected(shape.count(), {multiplies ? 1.0 : 0.0});
   for (const Term& term : sum.inputs) {
     const Operand& input = trial.input(trial.random.bell(term.shape), term.format);
     if (sum.in_place_of == std::ssize(inputs)) out = &input;
@@ -153,7 +157,8 @@ void check_sum(Trial& trial, const SumCase& sum, bool as_add) {
     for (size_t i = 0; i < expected.size(); ++i) {
       // A sum of two is rounded correctly; each further term inherits one rounding.
       if (inputs.size() >= 2) expected[i].bound += 2 * kRoundoff * std::abs(expected[i].value);
-      expected[i].value += input.values[repeats[i]];
+      const double value = input.values[repeats[i]];
+      expected[i].value = multiplies ? expected[i].value * value : expected[i].value + value;
     }
     inputs.push_back(input.tensor);
   }
@@ -167,17 +172,17 @@ void check_sum(Trial& trial, const SumCase& sum, bool as_add) {
   }
   trial.expect(*out, std::move(expected));
   trial.run([&] {
-    as_add ? ops::add(inputs[0], inputs[1], out->tensor)
-           : ops::add_n(inputs, out->tensor, sum.rows);
+    op == "add_n" ? ops::add_n(inputs, out->tensor, sum.rows)
+                  : (multiplies ? ops::multiply : ops::add)(inputs[0], inputs[1], out->tensor);
   });
 }
 
 void add_sum(Table& table, std::string_view op, const SumCase& sum) {
   table.add(op, describe(sum), sum.out.shape.count() * std::ssize(sum.inputs) * 5,
-            [=](Trial& trial) { check_sum(trial, sum, op == "add"); });
+            [=](Trial& trial) { check_sum(trial, sum, op); });
 }
 
-void add_pairs(Table& table) {
+void add_pairs(Table& table, std::string_view op) {
   const std::vector<std::array<Shape, 3>> shapes = {
       {{{}, {}, {}}},
       {{{0, 4}, {4}, {0, 4}}},
@@ -197,19 +202,19 @@ void add_pairs(Table& table) {
       {{{3 * 40'009}, {40'009}, {3 * 40'009}}},
       {{{384, 3000}, {384, 1}, {384, 3000}}},
       {{{2, 1500, 384}, {1500, 384}, {2, 1500, 384}}}};
-  for (const auto& [a, b, out] : shapes) add_sum(table, "add", {{{a}, {b}}, {out}});
+  for (const auto& [a, b, out] : shapes) add_sum(table, op, {{{a}, {b}}, {out}});
   const Shape whole = {2, 6, 34};
   const Shape part = {3, 17};
   for (const DType a : kFloatingTypes) {
     for (const DType b : kFloatingTypes) {
-      add_sum(table, "add", {{{whole, {a}}, {whole, {b}}}, {whole, {f32}}});
-      add_sum(table, "add", {{{whole, {a}}, {part, {b}}}, {whole}, 0});
+      add_sum(table, op, {{{whole, {a}}, {whole, {b}}}, {whole, {f32}}});
+      add_sum(table, op, {{{whole, {a}}, {part, {b}}}, {whole}, 0});
     }
   }
   for (const Layout layout : {unaligned, padded, outer_swapped, strided, transposed}) {
-    add_sum(table, "add", {{{whole, {f32, layout}}, {whole}}, {whole, {f16}}});
-    add_sum(table, "add", {{{whole}, {part, {f16, layout}}}, {whole, {f32, layout}}});
-    add_sum(table, "add", {{{part}, {whole, {f32, layout}}}, {whole}, 1});
+    add_sum(table, op, {{{whole, {f32, layout}}, {whole}}, {whole, {f16}}});
+    add_sum(table, op, {{{whole}, {part, {f16, layout}}}, {whole, {f32, layout}}});
+    add_sum(table, op, {{{part}, {whole, {f32, layout}}}, {whole}, 1});
   }
 }
 
@@ -233,6 +238,27 @@ void add_layers(Table& table) {
   add_sum(table, "add_n", {{{{2, 6, 5}}, {{3, 5}}}, {{2, 6, 5}}, {}, ops::Range{2, 5}});
   add_sum(table, "add_n", {std::vector<Term>(3, {{0, 3}}), {{0, 3}}});
   add_sum(table, "add_n", {std::vector<Term>(4, {{1500, 384}}), {{1500, 384}}});
+}
+
+void add_glu(Table& table, const Shape& shape, const Formats& formats, double range = 6) {
+  const std::string name =
+      fmt::format("{} within {}, {}", to_string(shape), range, to_string(formats));
+  table.add("glu", name, shape.count() * 10, [=](Trial& trial) {
+    const Operand& x = trial.input(trial.random.uniform(shape, -range, range), formats.x);
+    Shape halved = shape;
+    halved[-1] /= 2;
+    const Operand& out = trial.output(halved, formats.out);
+    Expected expected;
+    for (int64_t r = 0; r < x.rows(); ++r) {
+      for (int64_t i = 0; i < halved[-1]; ++i) {
+        const double value = x.row(r)[i];
+        expected.push_back(
+            {value * sigmoid_reference(x.row(r)[halved[-1] + i]), 1e-6 * std::abs(value)});
+      }
+    }
+    trial.expect(out, std::move(expected));
+    trial.run([&] { ops::glu(x.tensor, out.tensor); });
+  });
 }
 
 void check_gradient(Trial& trial, const SumCase& sum) {
@@ -262,12 +288,23 @@ void add_cases(Table& table, Of<calls::Copy>) {
 }
 
 void add_cases(Table& table, Of<calls::Unary>) {
-  for (const Map& map : {kTanh, kGelu}) add_maps(table, map);
+  for (const Map& map : {kTanh, kGelu, kRelu, kSilu}) add_maps(table, map);
 }
 
 void add_cases(Table& table, Of<calls::Sum>) {
-  add_pairs(table);
+  add_pairs(table, "add");
   add_layers(table);
+}
+
+void add_cases(Table& table, Of<calls::Multiply>) {
+  add_pairs(table, "multiply");
+  for (const int64_t half : {0, 1, 7, 16, 33, 1025}) add_glu(table, {3, 2 * half}, {});
+  add_glu(table, {375, 2048}, {});
+  add_glu(table, {2, 200}, {}, 150);
+  for (const Formats& formats : row_formats()) {
+    if (!formats.in_place) add_glu(table, {2, 3, 38}, formats);
+  }
+  add_glu(table, {2, 17, 18}, {{f32, strided}, {f16, transposed}});
 }
 
 void add_cases(Table& table, Of<calls::Fill>) {

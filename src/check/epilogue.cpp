@@ -7,6 +7,7 @@ using Residual = EpilogueCase::Residual;
 
 Bounded activated(ops::Activation activation, Bounded y) {
   constexpr double kSteepestGelu = 1.13;
+  constexpr double kSteepestSilu = 1.1;
   switch (activation) {
     case ops::Activation::none:
       break;
@@ -16,6 +17,10 @@ Bounded activated(ops::Activation activation, Bounded y) {
     }
     case ops::Activation::relu:
       return y.value < 0 ? Bounded{0, std::max(0.0, y.value + y.bound)} : y;
+    case ops::Activation::silu: {
+      const Bounded exact = silu_reference(y.value);
+      return {exact.value, exact.bound + kSteepestSilu * y.bound};
+    }
   }
   return y;
 }
@@ -28,6 +33,8 @@ std::string_view suffix_of(ops::Activation activation) {
       return ", gelu";
     case ops::Activation::relu:
       return ", relu";
+    case ops::Activation::silu:
+      return ", silu";
   }
   return "";
 }
@@ -52,6 +59,7 @@ std::vector<EpilogueCase> epilogue_cases() {
   return {{true},
           {false, gelu},
           {true, relu},
+          {false, silu},
           {false, none, Residual::separate},
           {true, none, Residual::in_place},
           {true, gelu, Residual::separate}};

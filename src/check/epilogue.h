@@ -20,6 +20,13 @@ inline Bounded gelu_reference(double x) {
   return {y, 1e-6 * std::max(1.0, y)};
 }
 
+inline double sigmoid_reference(double x) { return 1 / (1 + std::exp(-x)); }
+
+inline Bounded silu_reference(double x) {
+  const double y = x * sigmoid_reference(x);
+  return {y, 1e-6 * std::max(1.0, y)};
+}
+
 struct EpilogueCase {
   enum class Residual { none, separate, in_place };
 
@@ -28,7 +35,7 @@ struct EpilogueCase {
   Residual residual = Residual::none;
 };
 
-/// Each part alone, and the combinations that Whisper uses.
+/// Each part alone, and the combinations that the models use.
 std::vector<EpilogueCase> epilogue_cases();
 std::string to_string(const EpilogueCase& epilogue);
 

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "check/cases.h"
+#include "check/epilogue.h"
 
 namespace melisma::check {
 namespace {
@@ -12,18 +13,19 @@ struct LstmCase {
   double spread = 2;  ///< Of the gates' inputs.
 };
 
-double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+/// Moves unit i's cell on by the sums of all the gates, and returns its h.
+double advance_cell(Row sums, int64_t i, double& cell) {
+  const auto gate = [&](int index) { return sums[index * std::ssize(sums) / 4 + i]; };
+  cell = sigmoid_reference(gate(1)) * cell + sigmoid_reference(gate(0)) * std::tanh(gate(2));
+  return sigmoid_reference(gate(3)) * std::tanh(cell);
+}
 
 /// Advances h and c, the two rows of `state`, by one step.
 void advance(Row inputs, const Array& recurrent, Array& state) {
   const int64_t hidden = state.width();
   std::vector<double> sums(inputs.begin(), inputs.end());
   for (int64_t row = 0; row < 4 * hidden; ++row) sums[row] += dot(recurrent.row(row), state.row(0));
-  for (int64_t i = 0; i < hidden; ++i) {
-    double& cell = state.row(1)[i];
-    cell = sigmoid(sums[hidden + i]) * cell + sigmoid(sums[i]) * std::tanh(sums[2 * hidden + i]);
-    state.row(0)[i] = sigmoid(sums[3 * hidden + i]) * std::tanh(cell);
-  }
+  for (int64_t i = 0; i < hidden; ++i) state.row(0)[i] = advance_cell(sums, i, state.row(1)[i]);
 }
 
 /// A step adds under 1e-6 of error. The recurrent weights here are too small to amplify it, and the
@@ -62,7 +64,50 @@ void add_lstm(Table& table, const LstmCase& lstm) {
             [=](Trial& trial) { check_lstm(trial, lstm); });
 }
 
+/// `steps` counts the rows here. If `masked`, every third is not active.
+void check_lstm_step(Trial& trial, const LstmCase& lstm, DType dtype, bool masked) {
+  const Shape shape = {lstm.steps, lstm.hidden};
+  const Operand& gates = trial.input(trial.random.bell({lstm.steps, 4 * lstm.hidden}, lstm.spread),
+                                     {f32, lstm.layout});
+  Array flags({lstm.steps}, 1);
+  for (int64_t row = 1; masked && row < lstm.steps; row += 3) flags.values[row] = 0;
+  const Operand& active = trial.input(flags, {i32, strided});
+  const Operand& c = trial.input(trial.random.uniform(shape, -1, 1), {f32, lstm.layout});
+  const Operand& h = trial.input(trial.random.uniform(shape, -1, 1), {dtype, lstm.layout});
+
+  Expected cells;
+  Expected outputs;
+  for (int64_t row = 0; row < lstm.steps; ++row) {
+    for (int64_t i = 0; i < lstm.hidden; ++i) {
+      double cell = c.row(row)[i];
+      const bool moves = flags.values[row] != 0;
+      outputs.push_back(moves ? Bounded{advance_cell(gates.row(row), i, cell), 1e-6}
+                              : Bounded{h.row(row)[i]});
+      cells.push_back({cell, moves ? 1e-6 : 0});
+    }
+  }
+  trial.expect(c, std::move(cells));
+  trial.expect(h, std::move(outputs));
+  trial.run(
+      [&] { ops::lstm_step(gates.tensor, masked ? active.tensor : Tensor(), c.tensor, h.tensor); });
+}
+
+void add_lstm_step(Table& table, const LstmCase& lstm, DType dtype = f32, bool masked = true) {
+  table.add("lstm_step",
+            fmt::format("{} rows of {}, spread {}, {}{}", lstm.steps, lstm.hidden, lstm.spread,
+                        to_string(Format{dtype, lstm.layout}), masked ? ", masked" : ""),
+            40 * lstm.steps * lstm.hidden,
+            [=](Trial& trial) { check_lstm_step(trial, lstm, dtype, masked); });
+}
+
 }  // namespace
+
+void add_cases(Table& table, Of<calls::LstmStep>) {
+  for (const int64_t hidden : {1, 7, 16, 33, 257}) add_lstm_step(table, {3, hidden});
+  for (const int64_t rows : {0, 1, 19}) add_lstm_step(table, {rows, 640}, f32, false);
+  for (const DType dtype : kFloatingTypes) add_lstm_step(table, {4, 19, padded}, dtype);
+  add_lstm_step(table, {.steps = 4, .hidden = 32, .spread = 200});
+}
 
 void add_cases(Table& table, Of<calls::Lstm>) {
   for (const int64_t hidden : {1, 3, 7, 8, 9, 15, 16, 17, 33, 257}) add_lstm(table, {3, hidden});

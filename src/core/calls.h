@@ -34,8 +34,16 @@ struct SumRepeats {
 };
 
 struct Unary {
-  enum class Function { tanh, gelu } function;
+  enum class Function { tanh, gelu, relu, silu } function;
   const Tensor& x;
+  const Tensor& out;
+};
+
+/// multiply and glu. The inputs are as those of Sum.
+struct Multiply {
+  const Tensor& a;
+  const Tensor& b;
+  bool is_gate;  ///< b goes through the logistic function first.
   const Tensor& out;
 };
 
@@ -55,6 +63,7 @@ struct Softmax {
 struct StandardizeColumns {
   const Tensor& x;
   const Tensor& out;
+  ops::StandardizeOptions options;
 };
 
 /// width is at least 3, and rows are longer than width / 2.
@@ -129,6 +138,14 @@ struct Conv {
   ops::ConvAxis horizontal;
 };
 
+/// x may be empty, and then only the padding is read.
+struct DepthwiseConv {
+  const Tensor& x;
+  const Tensor& weights;
+  const Tensor& out;
+  const ops::DepthwiseOptions& options;
+};
+
 /// What every attention operator multiplies q . k by.
 inline float score_scale(int64_t head_size) {
   return static_cast<float>(1 / __builtin_sqrt(static_cast<double>(head_size)));
@@ -140,6 +157,18 @@ struct Attention {
   const Tensor& v;
   const Tensor& out;
   const ops::AttentionOptions& options;
+};
+
+struct RelativeAttention {
+  Attention attention;
+  const ops::RelativePositions& positions;
+};
+
+struct LstmStep {
+  const Tensor& gates;
+  const Tensor& active;
+  const Tensor& c;
+  const Tensor& h;
 };
 
 struct Lstm {
@@ -243,16 +272,24 @@ struct AdvanceSearch {
   const Tensor& ancestry;
 };
 
+struct AdvanceTransducer {
+  const Tensor& logits;
+  const Tensor& bonuses;
+  ops::TransducerRules rules;
+  const Tensor& rows;
+};
+
 /// Every call. The CPU's kernels, the GPUs' launches and the cases of src/check are all declared
 /// from this list, so a program does not link until a new call has all three.
 // clang-format off
 #define MELISMA_CALLS(X) \
-  X(Copy) X(Fill) X(Sum) X(SumRepeats) X(Unary) \
+  X(Copy) X(Fill) X(Sum) X(SumRepeats) X(Unary) X(Multiply) \
   X(LayerNorm) X(Softmax) X(StandardizeColumns) X(MedianFilter) X(Embedding) X(ScatterRows) \
   X(Matmul) X(Pack) X(Linear) X(PackedEmbedding) X(PackedConv) X(Im2col) X(Conv) \
-  X(Attention) X(Lstm) X(Spectrogram) X(MelFilterBank) X(ToDecibels) \
+  X(DepthwiseConv) X(Attention) X(RelativeAttention) X(Lstm) X(LstmStep) \
+  X(Spectrogram) X(MelFilterBank) X(ToDecibels) \
   X(CachedAttention) X(MakeMemory) X(StoreMemory) X(MemoryAttention) X(MemoryScores) \
-  X(LogitRules) X(TopK) X(Sample) X(AdvanceSearch)
+  X(LogitRules) X(TopK) X(Sample) X(AdvanceSearch) X(AdvanceTransducer)
 // clang-format on
 
 template <class Ignored, class... Calls>

@@ -27,11 +27,8 @@ void check_index(const Checker& check, std::string_view name, int64_t index, int
   }
 }
 
-}  // namespace
-
-void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& out,
-               const AttentionOptions& options) {
-  Checker check("attention");
+void check_attention(Checker& check, const calls::Attention& call) {
+  const auto& [q, k, v, out, options] = call;
   check("q", q).floating().shape({kAny, kAny, kAny}).contiguous_rows();
   check_head_size(check, q.extent(2));
   check_keys(check, k, v, options.key_bias, q.extent(1), q.extent(2));
@@ -56,7 +53,36 @@ void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& 
     check.that(total == queries && total == keys, "lengths that sum to the queries and to the keys",
                total);
   }
-  check.run(out, calls::Attention{q, k, v, out, options});
+}
+
+}  // namespace
+
+void attention(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& out,
+               const AttentionOptions& options) {
+  Checker check("attention");
+  const calls::Attention call{q, k, v, out, options};
+  check_attention(check, call);
+  check.run(out, call);
+}
+
+void relative_attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                        const RelativePositions& positions, const Tensor& out,
+                        const AttentionOptions& options) {
+  Checker check("relative_attention");
+  const calls::Attention call{q, k, v, out, options};
+  check_attention(check, call);
+  check("k", k).shape(q.shape());
+  const auto table = check("position keys", positions.keys);
+  table.floating().shape({kAny, q.extent(1), q.extent(2)}).contiguous_rows();
+  const int64_t longest = options.lengths.empty() ? q.extent(0) : std::ranges::max(options.lengths);
+  if (positions.keys.extent(0) % 2 == 0 || positions.keys.extent(0) < 2 * longest - 1)
+    table.reject(fmt::format("of an odd number of rows, {} or more", 2 * longest - 1));
+  check("query_bias", positions.query_bias)
+      .type(DType::f32)
+      .shape({q.extent(1), q.extent(2)})
+      .contiguous();
+  check("out", out).apart_from(positions.keys).apart_from(positions.query_bias);
+  check.run(out, calls::RelativeAttention{call, positions});
 }
 
 void cached_attention(const Tensor& qkv, const Tensor& sequences, const Tensor& positions,

@@ -53,6 +53,18 @@ void sum_rows(const Checker& check, std::span<const Tensor> inputs, const Tensor
   }
 }
 
+/// a and b at the rank of out, which must have the shape that both repeat to.
+std::array<Tensor, 2> checked_pair(Checker& check, const Tensor& a, const Tensor& b,
+                                   const Tensor& out) {
+  const Shape shape = joint_shape(a.shape(), b.shape());
+  std::array<Tensor, 2> inputs = {aligned_to(shape, check("a", a).floating(), a),
+                                  aligned_to(shape, check("b", b).floating(), b)};
+  const auto result = check("out", out);
+  result.floating().shape(shape);
+  for (const Tensor& input : inputs) result.in_place_or_apart_from(input);
+  return inputs;
+}
+
 void unary(std::string_view op, calls::Unary::Function function, const Tensor& x,
            const Tensor& out) {
   Checker check(op);
@@ -85,13 +97,14 @@ void fill(float value, const Tensor& out) {
 
 void add(const Tensor& a, const Tensor& b, const Tensor& out) {
   Checker check("add");
-  const Shape shape = joint_shape(a.shape(), b.shape());
-  const std::array<Tensor, 2> inputs = {aligned_to(shape, check("a", a).floating(), a),
-                                        aligned_to(shape, check("b", b).floating(), b)};
-  const auto result = check("out", out);
-  result.floating().shape(shape);
-  for (const Tensor& input : inputs) result.in_place_or_apart_from(input);
+  const std::array<Tensor, 2> inputs = checked_pair(check, a, b, out);
   check.run(out, calls::Sum{inputs, out});
+}
+
+void multiply(const Tensor& a, const Tensor& b, const Tensor& out) {
+  Checker check("multiply");
+  const auto [first, second] = checked_pair(check, a, b, out);
+  check.run(out, calls::Multiply{first, second, false, out});
 }
 
 void add_n(std::span<const Tensor> inputs, const Tensor& out, std::optional<Range> rows) {
@@ -143,6 +156,24 @@ void tanh(const Tensor& x, const Tensor& out) {
 
 void gelu(const Tensor& x, const Tensor& out) {
   unary("gelu", calls::Unary::Function::gelu, x, out);
+}
+
+void relu(const Tensor& x, const Tensor& out) {
+  unary("relu", calls::Unary::Function::relu, x, out);
+}
+
+void silu(const Tensor& x, const Tensor& out) {
+  unary("silu", calls::Unary::Function::silu, x, out);
+}
+
+void glu(const Tensor& x, const Tensor& out) {
+  Checker check("glu");
+  check("x", x).floating().min_rank(1);
+  if (x.extent(-1) % 2 != 0) check("x", x).reject("of an even last extent");
+  const int64_t half = x.extent(-1) / 2;
+  const Tensor values = x.slice(-1, 0, half);
+  check("out", out).floating().shape(values.shape()).apart_from(x);
+  check.run(out, calls::Multiply{values, x.slice(-1, half, 2 * half), true, out});
 }
 
 }  // namespace melisma::ops

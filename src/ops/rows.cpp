@@ -38,12 +38,13 @@ void softmax(const Tensor& x, const Tensor& out) {
   check.run(out, calls::Softmax{x, out});
 }
 
-void standardize_columns(const Tensor& x, const Tensor& out) {
+void standardize_columns(const Tensor& x, const Tensor& out, const StandardizeOptions& options) {
   Checker check("standardize_columns");
   check("x", x).type(DType::f32).min_rank(2);
   check("out", out).type(DType::f32);
   check_rows_in_place(check, x, out);
-  check.run(out, calls::StandardizeColumns{x, out});
+  check.that(options.epsilon >= 0, "epsilon to be 0 or more", options.epsilon);
+  check.run(out, calls::StandardizeColumns{x, out, options});
 }
 
 void median_filter(const Tensor& x, int width, const Tensor& out) {
@@ -84,6 +85,18 @@ void lstm(const Tensor& gates, const Tensor& recurrent, const Tensor& state, con
       .apart_from(recurrent)
       .apart_from(state);
   check.run(out, calls::Lstm{gates, recurrent, state, out});
+}
+
+void lstm_step(const Tensor& gates, const Tensor& active, const Tensor& c, const Tensor& h) {
+  Checker check("lstm_step");
+  const auto cells = check("c", c);
+  cells.type(DType::f32).shape({kAny, kAny}).contiguous_rows();
+  check("gates", gates).type(DType::f32).shape({c.extent(0), 4 * c.extent(1)}).contiguous_rows();
+  const auto result = check("h", h);
+  result.floating().shape(c.shape()).contiguous_rows().apart_from(gates).apart_from(c);
+  cells.apart_from(gates);
+  if (active) check("active", active).type(DType::i32).shape({c.extent(0)});
+  check.run(h, calls::LstmStep{gates, active, c, h});
 }
 
 }  // namespace melisma::ops

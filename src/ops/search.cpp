@@ -67,4 +67,19 @@ void advance_search(const Tensor& ids, const Tensor& logprobs, const RuleTokens&
   check.run(rows, calls::AdvanceSearch{ids, logprobs, tokens, rows, ancestry});
 }
 
+void advance_transducer(const Tensor& logits, const Tensor& bonuses, const TransducerRules& rules,
+                        const Tensor& rows) {
+  Checker check("advance_transducer");
+  check_logits(check, logits);
+  const int64_t tokens = logits.extent(1) - rules.durations;
+  check.that(rules.durations >= 0 && tokens >= 2, "durations that leave two logits for tokens",
+             rules.durations);
+  check.that(rules.blank >= 0 && rules.blank < tokens, "a blank among the tokens", rules.blank);
+  check.that(rules.longest_run >= 1, "longest_run to be 1 or more", rules.longest_run);
+  if (bonuses)
+    check("bonuses", bonuses).type(DType::f32).shape({logits.extent(0), tokens}).contiguous();
+  check("rows", rows).type(DType::i32).shape({logits.extent(0), kTransducerRowWords}).contiguous();
+  check.run(rows, calls::AdvanceTransducer{logits, bonuses, rules, rows});
+}
+
 }  // namespace melisma::ops

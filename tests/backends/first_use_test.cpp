@@ -104,13 +104,14 @@ TEST_F(FirstUse, PassesASoundDeviceAndLeavesNoTrace) {
   EXPECT_EQ(device.transfers().uploads + device.transfers().downloads, 0);
 }
 
-TEST_F(FirstUse, RefusesADeviceOnWhichAnyKernelOfWhisperDoesNothing) {
+TEST_F(FirstUse, RefusesADeviceOnWhichAnyKernelOfAModelDoesNothing) {
   using namespace calls;
   int index = 0;
   for (const Handler faulty : {skips<Copy>,
                                skips<Fill>,
                                skips<Sum>,
                                skips<Unary>,
+                               skips<Multiply>,
                                skips<LayerNorm>,
                                skips<Softmax>,
                                skips<StandardizeColumns>,
@@ -120,7 +121,10 @@ TEST_F(FirstUse, RefusesADeviceOnWhichAnyKernelOfWhisperDoesNothing) {
                                skips<Linear>,
                                skips<PackedEmbedding>,
                                skips<PackedConv>,
+                               skips<DepthwiseConv>,
                                skips<Attention>,
+                               skips<RelativeAttention>,
+                               skips<LstmStep>,
                                skips<Lstm>,
                                skips<Spectrogram>,
                                skips<MelFilterBank>,
@@ -132,7 +136,8 @@ TEST_F(FirstUse, RefusesADeviceOnWhichAnyKernelOfWhisperDoesNothing) {
                                skips<LogitRules>,
                                skips<TopK>,
                                skips<Sample>,
-                               skips<AdvanceSearch>}) {
+                               skips<AdvanceSearch>,
+                               skips<AdvanceTransducer>}) {
     SCOPED_TRACE(index++);
     EXPECT_THAT(refusal_of(api("a", {faulty})), HasSubstr("a:0 failed its check in"));
   }

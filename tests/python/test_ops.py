@@ -35,6 +35,10 @@ def softmax(x):
     return np.exp(x) / np.exp(x).sum(-1, keepdims=True)
 
 
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
 def standardized(x, axis):
     return (x - x.mean(axis, keepdims=True)) / x.std(axis, keepdims=True)
 
@@ -49,6 +53,7 @@ def test_sums():
     assert_close(ops.add(a, b), a + b)
     assert_close(ops.add([1, 2, 3, 4, 5, 6], [10, 20]), [11, 22, 13, 24, 15, 26])
     assert_close(ops.add(a, 2), a + 2)
+    assert_close(ops.multiply(a, b), a * b)
     assert_close(ops.add_n([a, b, c]), a + b + c)
     gradient = normal(3, 4)
     of_a, of_b = ops.add_n_gradient(gradient, [a.shape, b.shape])
@@ -73,6 +78,9 @@ def test_any_layout(x):
     gain, bias = normal(12)[::2], normal(6).astype(np.float64)
     assert_close(ops.tanh(x), np.tanh(x))
     assert_close(ops.gelu(x), x * (1 + np.vectorize(math.erf, "d")(x / math.sqrt(2))) / 2)
+    assert_close(ops.relu(x), np.maximum(x, 0))
+    assert_close(ops.silu(x), x * sigmoid(x))
+    assert_close(ops.glu(x), x[:, :3] * sigmoid(x[:, 3:]))
     assert_close(ops.softmax(x), softmax(x))
     assert_close(ops.layer_norm(x, gain, bias, epsilon=0), standardized(x, -1) * gain + bias)
     assert_close(ops.matmul(x, normal(6, 3)), x @ normal(6, 3))
@@ -81,6 +89,8 @@ def test_any_layout(x):
 def test_standardize_columns():
     x = normal(2, 7, 5)
     assert_close(ops.standardize_columns(x), standardized(x, -2))
+    expected = (x - x.mean(1, keepdims=True)) / (x.std(1, ddof=1, keepdims=True) + 0.5)
+    assert_close(ops.standardize_columns(x, unbiased=True, epsilon=0.5), expected)
 
 
 def test_types_are_kept():
@@ -126,6 +136,38 @@ def test_convolutions():
     assert_close(ops.im2col(x, (2, 3), **geometry), columns)
 
 
+def test_grouped_and_depthwise_convolutions(device):
+    x, w, bias = normal(2, 4, 8, 9), normal(4, 3, 3), normal(4)
+    taps = sliding_window_view(x, (3, 3), axis=(2, 3))[:, :, ::2, ::2]
+    each = np.einsum("bchwrs,crs->bchw", taps, w)
+    assert_close(ops.conv2d(x, w[:, None], stride=2, groups=4, device=device), each)
+    biased = each + bias[:, None, None]
+    got = ops.depthwise_conv(x, w, bias, stride=2, activation="silu", device=device)
+    assert_close(got, biased * sigmoid(biased))
+
+    x, w = normal(2, 4, 9), normal(6, 2, 3)
+    halves = [ops.conv1d(x[:, :2], w[:3]), ops.conv1d(x[:, 2:], w[3:])]
+    assert_close(ops.conv1d(x, w, groups=2, device=device), np.concatenate(halves, 1))
+
+
+def test_relative_attention(device):
+    q, k, v = normal(3, 5, 2, 128)
+    positions, bias = normal(13, 2, 128), normal(2, 128)
+    rows = 6 + np.arange(5) - np.arange(5)[:, None]
+    scores = np.einsum("qhd,khd->hqk", q, k) + np.einsum("qhd,qkhd->hqk", q + bias, positions[rows])
+    got = ops.relative_attention(q, k, v, positions, bias, device=device)
+    assert_close(got, np.einsum("hqk,khd->qhd", softmax(scores / 128**0.5), v))
+
+
+def test_lstm_step(device):
+    gates, c = normal(3, 8), normal(3, 2)
+    entry, forget, cell, output = np.split(gates, 4, axis=1)
+    expected = sigmoid(forget) * c + sigmoid(entry) * np.tanh(cell)
+    h, next_c = ops.lstm_step(gates, c, device=device)
+    assert_close(next_c, expected)
+    assert_close(h, sigmoid(output) * np.tanh(expected))
+
+
 @pytest.mark.parametrize("size", [32, 64, 128])
 def test_attention(size):
     q, k, v = normal(3, 5, 2, size)
@@ -142,7 +184,7 @@ def test_lstm():
     h, c, expected = np.zeros(2), np.zeros(2), []
     for step in gates:
         sums = (step + recurrent @ h).reshape(4, 2)
-        entry, forget, _, output = 1 / (1 + np.exp(-sums))
+        entry, forget, _, output = sigmoid(sums)
         c = forget * c + entry * np.tanh(sums[2])
         h = output * np.tanh(c)
         expected.append(h)

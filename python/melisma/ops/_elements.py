@@ -16,6 +16,12 @@ def add(a: Input, b: Input, *, device: str | None = None) -> Result:
     return call.result(_native.add(call.floating(a), call.floating(b)))
 
 
+def multiply(a: Input, b: Input, *, device: str | None = None) -> Result:
+    """Returns a * b. They repeat as in add."""
+    call = Call(device, a, b)
+    return call.result(_native.multiply(call.floating(a), call.floating(b)))
+
+
 def add_n(xs: Iterable[Input], *, device: str | None = None) -> Result:
     """Returns the sum of one or more arrays, in one pass, rounded once. They repeat as in add."""
     terms = list(xs)
@@ -43,6 +49,24 @@ def gelu(x: Input, *, device: str | None = None) -> Result:
     return call.result(_native.gelu(call.floating(x)))
 
 
+def relu(x: Input, *, device: str | None = None) -> Result:
+    """Returns max(x, 0)."""
+    call = Call(device, x)
+    return call.result(_native.relu(call.floating(x)))
+
+
+def silu(x: Input, *, device: str | None = None) -> Result:
+    """Returns x / (1 + exp(-x))."""
+    call = Call(device, x)
+    return call.result(_native.silu(call.floating(x)))
+
+
+def glu(x: Input, *, device: str | None = None) -> Result:
+    """Returns a / (1 + exp(-b)), where a and b are the halves of the last axis."""
+    call = Call(device, x)
+    return call.result(_native.glu(call.floating(x)))
+
+
 def layer_norm(
     x: Input, gain: Input, bias: Input, epsilon: float = 1e-5, *, device: str | None = None
 ) -> Result:
@@ -58,13 +82,16 @@ def softmax(x: Input, *, device: str | None = None) -> Result:
     return call.result(_native.softmax(call.floating(x)))
 
 
-def standardize_columns(x: Input, *, device: str | None = None) -> Result:
+def standardize_columns(
+    x: Input, *, unbiased: bool = False, epsilon: float = 0, device: str | None = None
+) -> Result:
     """Gives each column of [..., rows, columns] mean 0 and deviation 1.
 
-    A constant column becomes 0.
+    A constant column becomes 0. If `unbiased`, the variance is over one less than the number of
+    rows. `epsilon` is added to the deviation.
     """
     call = Call(device, x)
-    return call.result(_native.standardize_columns(call.floating(x)))
+    return call.result(_native.standardize_columns(call.floating(x), unbiased, epsilon))
 
 
 def median_filter(x: Input, width: int, *, device: str | None = None) -> Result:

@@ -8,6 +8,7 @@ from .._model import precision_called
 from ._tensor import Call, Input, Result
 
 Precision: TypeAlias = Literal["f32", "f16", "int8"]
+Activation: TypeAlias = Literal["none", "gelu", "relu", "silu"]
 PerAxis: TypeAlias = int | Sequence[int]
 
 
@@ -38,7 +39,7 @@ def linear(
     w: Input | PackedWeights,
     bias: Input | None = None,
     *,
-    activation: Literal["none", "gelu", "relu"] = "none",
+    activation: Activation = "none",
     residual: Input | None = None,
     device: str | None = None,
 ) -> Result:
@@ -84,17 +85,19 @@ def conv1d(
     stride: PerAxis = 1,
     padding: PerAxis = 0,
     dilation: PerAxis = 1,
+    groups: int = 1,
     *,
     device: str | None = None,
 ) -> Result:
     """Cross-correlates x [batch, channels, length] with w [outputs, channels, taps], as PyTorch.
 
     Returns [batch, outputs, positions]. Tap k of position p reads p stride + k dilation - padding,
-    and what lies outside x is zero.
+    and what lies outside x is zero. With `groups`, each group of adjacent outputs reads its own
+    group of channels, and w has the channels of one.
     """
     call = Call(device, x, w)
     [axis] = _geometry(1, stride, padding, dilation)
-    return call.result(_native.conv1d(call.floating(x), call.floating(w), axis))
+    return call.result(_native.conv1d(call.floating(x), call.floating(w), axis, groups))
 
 
 def conv2d(
@@ -103,6 +106,7 @@ def conv2d(
     stride: PerAxis = 1,
     padding: PerAxis = 0,
     dilation: PerAxis = 1,
+    groups: int = 1,
     *,
     device: str | None = None,
 ) -> Result:
@@ -112,7 +116,32 @@ def conv2d(
     """
     call = Call(device, x, w)
     vertical, horizontal = _geometry(2, stride, padding, dilation)
-    return call.result(_native.conv2d(call.floating(x), call.floating(w), vertical, horizontal))
+    return call.result(
+        _native.conv2d(call.floating(x), call.floating(w), vertical, horizontal, groups)
+    )
+
+
+def depthwise_conv(
+    x: Input,
+    w: Input,
+    bias: Input | None = None,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
+    *,
+    activation: Activation = "none",
+    device: str | None = None,
+) -> Result:
+    """conv2d with a filter for each channel, w [channels, rows, columns], then bias and activation.
+
+    If x has one channel, every filter reads it.
+    """
+    call = Call(device, x, w, bias)
+    vertical, horizontal = _geometry(2, stride, padding, dilation)
+    out = _native.depthwise_conv(
+        call.floating(x), call.floating(w), call.floating(bias), vertical, horizontal, activation
+    )
+    return call.result(out)
 
 
 def im2col(
@@ -170,6 +199,49 @@ def attention(
         precision_called(precision),
     )
     return call.result(out)
+
+
+def relative_attention(
+    q: Input,
+    k: Input,
+    v: Input,
+    position_keys: Input,
+    query_bias: Input,
+    *,
+    lengths: Sequence[int] = (),
+    precision: Precision = "f32",
+    device: str | None = None,
+) -> Result:
+    """attention with the scores (q . k + (q + query_bias) . position key) / sqrt(size).
+
+    Args:
+        q, k, v: [tokens, heads, size].
+        position_keys: [2 * reach + 1, heads, size]. Key j has row reach + j - i for query i, so a
+            sequence has at most reach + 1 tokens.
+        query_bias: [heads, size].
+        lengths, precision: As for attention.
+    """
+    call = Call(device, q, k, v, position_keys, query_bias)
+    out = _native.relative_attention(
+        call.floating(q),
+        call.floating(k),
+        call.floating(v),
+        call.floating(position_keys),
+        call.floating(query_bias),
+        lengths,
+        precision_called(precision),
+    )
+    return call.result(out)
+
+
+def lstm_step(gates: Input, c: Input, *, device: str | None = None) -> tuple[Result, Result]:
+    """Advances many sequences by one step, and returns their h and their next c [rows, hidden].
+
+    gates is [rows, 4 * hidden], after both projections and both biases, in the order of lstm.
+    """
+    call = Call(device, gates, c)
+    h, next_c = _native.lstm_step(call.floating(gates), call.floating(c))
+    return call.result(h), call.result(next_c)
 
 
 def lstm(

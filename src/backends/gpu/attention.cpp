@@ -38,13 +38,9 @@ MemoryLayout layout_of(const ops::AttentionMemory& memory) {
           .scale = calls::score_scale(memory.head_size)};
 }
 
-}  // namespace
-
-void run(Queue& queue, const calls::Attention& call) {
-  attend(queue, call, kernel::attention, kTile);
-}
-
-void attend(Queue& queue, const calls::Attention& call, Kernel<AttentionParams> kernel, int tile) {
+/// Calls launch(groups, params) for as many sequences at a time as the parameters hold.
+template <class Launch>
+void launch_sequences(const calls::Attention& call, int tile, const Launch& launch) {
   const ops::AttentionOptions& options = call.options;
   AttentionParams params{};
   params.q = heads_of(call.q);
@@ -56,8 +52,7 @@ void attend(Queue& queue, const calls::Attention& call, Kernel<AttentionParams> 
   params.causal = options.causal;
 
   const auto flush = [&] {
-    queue.launch(kernel, params.tiles * call.q.extent(1) * divide_up(params.q.size, kTile),
-                 {call.q, call.k, call.v, options.key_bias, call.out}, params);
+    launch(params.tiles * call.q.extent(1) * divide_up(params.q.size, kTile), params);
     params.count = params.tiles = 0;
   };
   int64_t first_token = 0;
@@ -71,6 +66,31 @@ void attend(Queue& queue, const calls::Attention& call, Kernel<AttentionParams> 
   if (options.lengths.empty()) add(call.q.extent(0), call.k.extent(0));
   for (const int64_t length : options.lengths) add(length, length);
   flush();
+}
+
+}  // namespace
+
+void run(Queue& queue, const calls::Attention& call) {
+  attend(queue, call, kernel::attention, kTile);
+}
+
+void attend(Queue& queue, const calls::Attention& call, Kernel<AttentionParams> kernel, int tile) {
+  launch_sequences(call, tile, [&](int64_t groups, const AttentionParams& params) {
+    queue.launch(kernel, groups, {call.q, call.k, call.v, call.options.key_bias, call.out}, params);
+  });
+}
+
+void run(Queue& queue, const calls::RelativeAttention& call) {
+  const calls::Attention& plain = call.attention;
+  const ops::RelativePositions& given = call.positions;
+  const Positions positions{heads_of(given.keys), given.query_bias.offset(),
+                            narrow(given.keys.extent(0) / 2)};
+  launch_sequences(plain, kTile, [&](int64_t groups, const AttentionParams& params) {
+    queue.launch(kernel::relative_attention, groups,
+                 {plain.q, plain.k, plain.v, plain.options.key_bias, given.keys, given.query_bias,
+                  plain.out},
+                 {params, positions});
+  });
 }
 
 void run(Queue& queue, const calls::CachedAttention& call) {

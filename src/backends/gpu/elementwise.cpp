@@ -43,6 +43,8 @@ int function_of(ops::Activation activation) {
       return kGelu;
     case ops::Activation::relu:
       return kRelu;
+    case ops::Activation::silu:
+      return kSilu;
   }
   return kIdentity;
 }
@@ -124,7 +126,18 @@ void run(Queue& queue, const calls::Unary& call) {
       return sum_pass(queue, {}, {&call.x, 1}, kTanh, call.out);
     case calls::Unary::Function::gelu:
       return sum_pass(queue, {}, {&call.x, 1}, kGelu, call.out);
+    case calls::Unary::Function::relu:
+      return sum_pass(queue, {}, {&call.x, 1}, kRelu, call.out);
+    case calls::Unary::Function::silu:
+      return sum_pass(queue, {}, {&call.x, 1}, kSilu, call.out);
   }
+}
+
+void run(Queue& queue, const calls::Multiply& call) {
+  const auto [space, views] = collapse({call.out, call.a, call.b}, 0);
+  const Walk walk = walk_of(space);
+  queue.launch(kernel::multiply, groups_of(walk), {call.a, call.b, call.out},
+               {views[1], views[2], views[0], walk, call.is_gate});
 }
 
 void run(Queue& queue, const calls::ToDecibels& call) {

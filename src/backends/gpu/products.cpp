@@ -174,6 +174,18 @@ void run(Queue& queue, const calls::Conv& call) {
            call.out, {});
 }
 
+void run(Queue& queue, const calls::DepthwiseConv& call) {
+  const auto& [x, weights, out, options] = call;
+  Patches patches = patches_of(x, patch_axis(x, 2, weights.extent(1), options.vertical),
+                               patch_axis(x, 3, weights.extent(2), options.horizontal));
+  if (x.extent(1) == 1) patches.channel_stride = 0;
+  queue.launch(kernel::depthwise,
+               divide_up(patches.positions, kSlices) * divide_up(out.extent(1), kSliceWidth),
+               {x, weights, options.bias, out},
+               {patches, rows_of(weights.select(2, 0)), narrow(weights.stride(2)),
+                result_of(outputs_last(out), {}, {options.bias, options.activation})});
+}
+
 void run(Queue& queue, const calls::PackedConv& call) {
   const Tensor x = call.x.unsqueeze(2);
   const Patches patches =

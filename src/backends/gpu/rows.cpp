@@ -34,7 +34,10 @@ void run(Queue& queue, const calls::Softmax& call) {
 void run(Queue& queue, const calls::StandardizeColumns& call) {
   const AxisParams matrices = axis_params(call.x, call.out, 2);
   const int64_t groups = count_of(matrices.space, 2) * divide_up(call.x.extent(-1), kSliceWidth);
-  queue.launch(kernel::standardize_columns, groups, {call.x, call.out}, matrices);
+  const int64_t count = std::max<int64_t>(1, call.x.extent(-2) - (call.options.unbiased ? 1 : 0));
+  queue.launch(kernel::standardize_columns, groups, {call.x, call.out},
+               {matrices.x, matrices.out, matrices.space, 1 / static_cast<float>(count),
+                call.options.epsilon});
 }
 
 void run(Queue& queue, const calls::MedianFilter& call) {
@@ -72,6 +75,14 @@ void run(Queue& queue, const calls::Lstm& call) {
     last_h = call.out.select(0, step);
   }
   run(queue, calls::Copy{last_h, call.state.select(0, 0)});
+}
+
+void run(Queue& queue, const calls::LstmStep& call) {
+  const int hidden = narrow(call.c.extent(1));
+  queue.launch(kernel::lstm_cells, call.c.extent(0) * divide_up(hidden, kGroupSize),
+               {call.gates, call.active, call.c, call.h},
+               {rows_of(call.gates), call.active ? rows_of(call.active) : Rows{}, rows_of(call.c),
+                rows_of(call.h), static_cast<bool>(call.active), hidden});
 }
 
 }  // namespace melisma::gpu

@@ -11,6 +11,8 @@ namespace {
 static_assert(sizeof(Hypothesis) == sizeof(ops::SearchRow) && MELISMA_AGREES(temperature) &&
               MELISMA_AGREES(token) && MELISMA_AGREES(score) && MELISMA_AGREES(end_score));
 #undef MELISMA_AGREES
+static_assert(sizeof(Transduction) == sizeof(ops::TransducerRow) &&
+              offsetof(Transduction, logprob) == offsetof(ops::TransducerRow, logprob));
 static_assert(kMaxBeams == ops::kMaxBeams);
 
 /// The arguments that the four operators draw from. Those that one lacks are absent.
@@ -44,6 +46,14 @@ SearchParams params_of(const Search& search) {
           .first_timestamp = search.tokens.first_timestamp};
 }
 
+/// Kernels compare ids as f32.
+void require_exact_ids(std::string_view op, const Tensor& logits) {
+  if (logits.extent(1) > 1 << 24) {
+    fail(ErrorKind::device, "{}: a GPU takes up to 2^24 logits in a row, got {}", op,
+         logits.extent(1));
+  }
+}
+
 }  // namespace
 
 void run(Queue& queue, const calls::LogitRules& call) {
@@ -57,10 +67,7 @@ void run(Queue& queue, const calls::LogitRules& call) {
 }
 
 void run(Queue& queue, const calls::TopK& call) {
-  if (call.logits.extent(1) > 1 << 24) {
-    fail(ErrorKind::device, "top_k: a GPU takes up to 2^24 logits in a row, got {}",
-         call.logits.extent(1));
-  }
+  require_exact_ids("top_k", call.logits);
   const SearchParams params =
       params_of({.logits = call.logits, .ids = call.ids, .logprobs = call.logprobs});
   const int64_t parts = int64_t{params.count} * params.parts;
@@ -88,6 +95,16 @@ void run(Queue& queue, const calls::AdvanceSearch& call) {
                                          .tokens = call.tokens});
   queue.launch(kernel::advance_search, params.count,
                {call.ids, call.logprobs, call.rows, call.ancestry}, params);
+}
+
+void run(Queue& queue, const calls::AdvanceTransducer& call) {
+  require_exact_ids("advance_transducer", call.logits);
+  const ops::TransducerRules& rules = call.rules;
+  queue.launch(kernel::advance_transducer, call.rows.extent(0),
+               {call.logits, call.bonuses, call.rows},
+               {rows_of(call.logits), offset_or_none(call.bonuses), call.rows.offset(),
+                narrow(call.logits.extent(1) - rules.durations), rules.blank, rules.durations,
+                rules.longest_run});
 }
 
 }  // namespace melisma::gpu

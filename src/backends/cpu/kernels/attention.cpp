@@ -1,9 +1,11 @@
 // Attention over whole sequences. Everything is transposed: a vector's lanes are queries, so the
 // softmax needs no sum across lanes, and its output is already the right operand of the product
 // with the values. Scores exist for one block of keys and one panel of queries at a time.
+#include <optional>
+
 #include "backends/cpu/kernels/head.h"
 #include "backends/cpu/kernels/kernels.h"
-#include "backends/cpu/kernels/product.h"
+#include "backends/cpu/kernels/position_scores.h"
 
 MELISMA_KERNELS_BEGIN
 
@@ -100,6 +102,13 @@ MELISMA_INLINE void rescale(Int8Heads::Panel& weights, int lane, Floats factor) 
   store(load(weights.steps + lane) * factor, weights.steps + lane);
 }
 
+/// The relative positions of a call.
+template <class Format>
+struct Distances {
+  PositionKeys<Format> keys;
+  const float* query_bias;
+};
+
 /// One sequence, for all heads.
 template <class Format>
 class Sequence {
@@ -107,9 +116,10 @@ class Sequence {
   using Row = typename Format::Row;
   using Panel = typename Format::Panel;
 
-  Sequence(Context& context, const calls::Attention& call, int64_t first, int64_t queries,
-           int64_t keys)
+  Sequence(const calls::Attention& call, const std::optional<Distances<Format>>& distances,
+           int64_t first, int64_t queries, int64_t keys)
       : call_(call),
+        distances_(distances),
         first_(first),
         queries_(queries),
         keys_(keys),
@@ -118,11 +128,18 @@ class Sequence {
         groups_(divide_up(size_, kHeadGroup)),
         block_bytes_(RowTiles<Format>::bytes(kKeyBlock, groups_)),
         head_bytes_(blocks_ * block_bytes_ + RowTiles<Format>::bytes(size_, blocks_) +
-                    size_ * sizeof(float)),
-        scratch_(context.scratch(blocks_ * (sizeof(Panel) + sizeof(BlockMass)),
-                                 heads() * head_bytes_ + blocks_ * kKeyBlock * sizeof(float))) {}
+                    size_ * sizeof(float)) {}
 
-  void attend(Context& context) {
+  size_t shared_bytes() const {
+    return heads() * head_bytes_ + blocks_ * kKeyBlock * sizeof(float);
+  }
+  size_t thread_bytes() const {
+    return blocks_ * (sizeof(Panel) + sizeof(BlockMass)) +
+           (distances_ ? PositionKeys<Format>::products_bytes(blocks_) : 0);
+  }
+
+  void attend(Context& context, const Scratch& scratch) {
+    scratch_ = scratch;
     const Tensor& bias = call_.options.key_bias;
     prepare_biases(bias ? data<float>(bias) + first_ : nullptr, keys_, biases());
     unbiased_ = std::find_if(biases(), biases() + keys_, [](float b) { return b != 0; }) - biases();
@@ -176,14 +193,18 @@ class Sequence {
     }
   }
 
-  void encode_queries(int64_t head, int64_t query, Panel* panels) const {
+  /// `bias` is that of all heads, or null.
+  void encode_queries(int64_t head, int64_t query, const float* bias, Panel* panels) const {
     const Elements q(call_.q);
     const float scale = binary_scale(size_);
     float row[kLargestHead] = {};
     for (int i = 0; i < kPanel; ++i) {
       const int64_t index = first_ + std::min(query + i, queries_ - 1);
       const float* from = q.read(index * call_.q.stride(0) + head * call_.q.stride(1), size_, row);
-      transform(from, row, size_, [scale](Floats x) { return x * scale; });
+      for (int64_t c = 0; c < size_; c += kLanes) {
+        const Floats value = load(from + c);
+        store((bias == nullptr ? value : value + load(bias + head * size_ + c)) * scale, row + c);
+      }
       for (int64_t group = 0; group < groups_; ++group) {
         Format::encode_column(row + group * kHeadGroup, panels[group], i);
       }
@@ -229,9 +250,16 @@ class Sequence {
     auto* masses = reinterpret_cast<BlockMass*>(weights + blocks_);
     alignas(64) Panel queries[kMostHeadGroups];
     alignas(64) Scores scores;
-    encode_queries(head, query, queries);
+    const float* by_position = nullptr;
+    if (distances_) {
+      encode_queries(head, query, distances_->query_bias, queries);
+      by_position = distances_->keys.score(head, query, blocks_, queries,
+                                           reinterpret_cast<float*>(masses + blocks_));
+    }
+    encode_queries(head, query, nullptr, queries);
     for (int64_t block = 0; block < blocks_; ++block) {
       multiply(keys(head, block), kKeyBlock, queries, 1, scores[0], kPanel);
+      if (distances_) add_position_scores(by_position + block * kKeyBlock * kPanel, scores);
       bias_and_mask(block, query, scores);
       exponentiate(scores, weights[block], masses[block]);
     }
@@ -251,6 +279,7 @@ class Sequence {
   }
 
   const calls::Attention& call_;
+  const std::optional<Distances<Format>>& distances_;
   int64_t first_;
   int64_t queries_;
   int64_t keys_;
@@ -260,25 +289,51 @@ class Sequence {
   int64_t unbiased_ = 0;  // The keys before the first that has a bias.
   size_t block_bytes_;    // Of keys.
   size_t head_bytes_;
-  Scratch scratch_;
+  Scratch scratch_ = {};
 };
+
+/// `positions` may be null.
+template <class Format>
+void attend_sequences(Context& context, const calls::Attention& call,
+                      const ops::RelativePositions* positions) {
+  const std::span<const int64_t> lengths = call.options.lengths;
+  const int64_t longest = lengths.empty() ? call.k.extent(0) : std::ranges::max(lengths);
+  std::optional<Distances<Format>> distances;
+  if (positions != nullptr) {
+    distances.emplace(
+        Distances<Format>{{positions->keys, longest}, data<float>(positions->query_bias)});
+  }
+  const Sequence<Format> largest(call, distances, 0, longest, longest);
+  const Scratch scratch = context.scratch(
+      largest.thread_bytes(), largest.shared_bytes() + (distances ? distances->keys.bytes() : 0));
+  if (distances) distances->keys.encode(context, scratch.shared + largest.shared_bytes());
+
+  const auto attend = [&](int64_t first, int64_t queries, int64_t keys) {
+    Sequence<Format>(call, distances, first, queries, keys).attend(context, scratch);
+  };
+  if (lengths.empty()) return attend(0, call.q.extent(0), call.k.extent(0));
+  int64_t first = 0;
+  for (const int64_t length : lengths) {
+    if (length > 0) attend(first, length, length);
+    first += length;
+  }
+}
+
+void attend_sequences(Context& context, const calls::Attention& call,
+                      const ops::RelativePositions* positions) {
+  call.options.precision == ops::Precision::int8
+      ? attend_sequences<Int8Heads>(context, call, positions)
+      : attend_sequences<Exact>(context, call, positions);
+}
 
 }  // namespace
 
 void run(Context& context, const calls::Attention& call) {
-  const auto attend = [&](int64_t first, int64_t queries, int64_t keys) {
-    if (call.options.precision == ops::Precision::int8) {
-      Sequence<Int8Heads>(context, call, first, queries, keys).attend(context);
-    } else {
-      Sequence<Exact>(context, call, first, queries, keys).attend(context);
-    }
-  };
-  if (call.options.lengths.empty()) return attend(0, call.q.extent(0), call.k.extent(0));
-  int64_t first = 0;
-  for (const int64_t length : call.options.lengths) {
-    if (length > 0) attend(first, length, length);
-    first += length;
-  }
+  attend_sequences(context, call, nullptr);
+}
+
+void run(Context& context, const calls::RelativeAttention& call) {
+  attend_sequences(context, call.attention, &call.positions);
 }
 
 MELISMA_KERNELS_END

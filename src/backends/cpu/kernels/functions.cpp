@@ -1,4 +1,4 @@
-// tanh, gelu and to_decibels.
+// The functions of one element, and to_decibels.
 #include <cfloat>
 #include <cmath>
 
@@ -77,6 +77,10 @@ void run(Context& context, const calls::Unary& call) {
       return map_elements(context, views[1], views[0], [](Floats x) { return tanh(x); });
     case calls::Unary::Function::gelu:
       return map_elements(context, views[1], views[0], [](Floats x) { return gelu(x); });
+    case calls::Unary::Function::relu:
+      return map_elements(context, views[1], views[0], [](Floats x) { return relu(x); });
+    case calls::Unary::Function::silu:
+      return map_elements(context, views[1], views[0], [](Floats x) { return silu(x); });
   }
 }
 

@@ -139,14 +139,8 @@ void finish_strip(const Layer& layer, Block& block, int64_t column, const Activa
 }
 
 void finish_strip(const Layer& layer, Block& block, int64_t column) {
-  switch (layer.epilogue.activation) {
-    case ops::Activation::none:
-      return finish_strip(layer, block, column, [](Floats x) { return x; });
-    case ops::Activation::gelu:
-      return finish_strip(layer, block, column, [](Floats x) { return gelu(x); });
-    case ops::Activation::relu:
-      return finish_strip(layer, block, column, [](Floats x) { return max(splat(0), x); });
-  }
+  with_activation(layer.epilogue.activation,
+                  [&](const auto& activate) { finish_strip(layer, block, column, activate); });
 }
 
 template <class Format>

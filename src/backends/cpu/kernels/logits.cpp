@@ -79,6 +79,41 @@ int64_t find_piece(const float* x, int64_t count, int64_t size, float peak, floa
   return found;
 }
 
+/// The first of the largest. 0 if there are none, or NaN hides it.
+int32_t index_of_largest(const float* x, int64_t count) {
+  const float* found = std::find(x, x + count, row_max(x, count));
+  return found == x + count ? 0 : static_cast<int32_t>(found - x);
+}
+
+int32_t best_with_bonuses(const float* x, const float* bonuses, int64_t tokens, int32_t blank) {
+  int32_t best = blank == 0 ? 1 : 0;
+  float top = x[best] + bonuses[best];
+  for (int32_t id = best + 1; id < tokens; ++id) {
+    if (x[id] + bonuses[id] <= top || id == blank) continue;
+    top = x[id] + bonuses[id];
+    best = id;
+  }
+  return best;
+}
+
+/// `bonuses` may be null.
+void advance_transducer(const float* x, const float* bonuses, int64_t tokens,
+                        const ops::TransducerRules& rules, ops::TransducerRow& row) {
+  row.emitted = row.duration = 0;
+  if (row.position >= row.end) return;
+  int32_t id = index_of_largest(x, tokens);
+  const float peak = x[id];
+  if (bonuses != nullptr && id != rules.blank)
+    id = best_with_bonuses(x, bonuses, tokens, rules.blank);
+  row.logprob = x[id] - peak - static_cast<float>(std::log(mass_of(x, tokens, peak)));
+  row.emitted = id == rules.blank ? 0 : 1;
+  if (row.emitted != 0) row.token = id;
+  const bool may_stay = row.emitted != 0 && row.run + 1 < rules.longest_run;
+  row.duration = std::max(index_of_largest(x + tokens, rules.durations), may_stay ? 0 : 1);
+  row.run = row.duration == 0 ? row.run + 1 : 0;
+  row.position += row.duration;
+}
+
 }  // namespace
 
 void run(Context& context, const calls::LogitRules& call) {
@@ -144,6 +179,18 @@ void run(Context& context, const calls::Sample& call) {
     data<int32_t>(call.ids)[index * k] = static_cast<int32_t>(id);
     data<float>(call.logprobs)[index * k] =
         x[id] - peak - static_cast<float>(std::log(mass_of(x, count, peak)));
+  });
+}
+
+void run(Context& context, const calls::AdvanceTransducer& call) {
+  const int64_t tokens = call.logits.extent(1) - call.rules.durations;
+  context.parallel_for(call.rows.extent(0), [&](int64_t index, int /*thread*/) {
+    int32_t* words = data<int32_t>(call.rows) + index * ops::kTransducerRowWords;
+    auto row = load_as<ops::TransducerRow>(words);
+    advance_transducer(logits_of(call.logits, index),
+                       call.bonuses ? data<float>(call.bonuses) + index * tokens : nullptr, tokens,
+                       call.rules, row);
+    store_as(row, words);
   });
 }
 

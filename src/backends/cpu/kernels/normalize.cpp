@@ -61,7 +61,8 @@ void map_rows(Context& context, const Tensor& input, const Tensor& output,
 }
 
 /// Standardises `columns` adjacent columns, at most kLanes.
-void standardize_strip(Matrix<const float> x, Matrix<float> out, int64_t rows, int64_t columns) {
+void standardize_strip(Matrix<const float> x, Matrix<float> out, int64_t rows, int64_t columns,
+                       const ops::StandardizeOptions& options) {
   const auto read = [&](int64_t row) {
     return columns == kLanes ? load(&x(row, 0)) : load_first(&x(row, 0), columns);
   };
@@ -77,7 +78,9 @@ void standardize_strip(Matrix<const float> x, Matrix<float> out, int64_t rows, i
   const auto deviation = [&](int64_t row) { return (read(row) - origin - mean) * unit; };
   Floats squares = {};
   for (int64_t row = 0; row < rows; ++row) squares = fma(deviation(row), deviation(row), squares);
-  const Floats scale = squares == 0 ? Floats{} : sqrt(static_cast<float>(rows) / squares);
+  const auto count = static_cast<float>(options.unbiased ? rows - 1 : rows);
+  const Floats inverse = sqrt(count / squares);
+  const Floats scale = squares == 0 ? Floats{} : inverse / (1 + options.epsilon * unit * inverse);
   for (int64_t row = 0; row < rows; ++row) {
     const Floats result = deviation(row) * scale;
     columns == kLanes ? store(result, &out(row, 0)) : store_first(result, &out(row, 0), columns);
@@ -113,7 +116,7 @@ void run(Context& context, const calls::StandardizeColumns& call) {
                column;
       };
       standardize_strip({start(x), x.strides[-2]}, {start(out), out.strides[-2]}, rows,
-                        std::min<int64_t>(kLanes, columns - column));
+                        std::min<int64_t>(kLanes, columns - column), call.options);
     }
   });
 }

@@ -1,7 +1,9 @@
+// add, add_n and its gradient, multiply and glu: operators whose inputs repeat.
 #include <memory>
 
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/strided.h"
+#include "backends/cpu/kernels/vector_math.h"
 
 MELISMA_KERNELS_BEGIN
 namespace {
@@ -56,6 +58,15 @@ int64_t phase_of(const View& input, int64_t column) {
   return column < input.shape[-1] ? column : column % input.shape[-1];
 }
 
+/// As many of `count` elements as come before an input of a long period starts over.
+int64_t unbroken_count(std::span<const View> inputs, int64_t column, int64_t count) {
+  for (const View& input : inputs) {
+    const int64_t period = input.shape[-1];
+    if (period >= kLongPeriod) count = std::min(count, period - phase_of(input, column));
+  }
+  return count;
+}
+
 /// What an input adds to `count` elements of a row of `whole`, from `column` on.
 Term read_repeating(const View& input, const Shape& whole, int64_t row, int64_t column,
                     int64_t count, float* spare) {
@@ -81,10 +92,7 @@ Term read_repeating(const View& input, const Shape& whole, int64_t row, int64_t 
 /// read, as it may be one of them.
 int64_t sum_run(std::span<const View> inputs, const View& out, int64_t row, int64_t column,
                 int64_t count) {
-  for (const View& input : inputs) {
-    const int64_t period = input.shape[-1];
-    if (period >= kLongPeriod) count = std::min(count, period - phase_of(input, column));
-  }
+  count = unbroken_count(inputs, column, count);
   alignas(64) float spares[kTermsAtOnce][kRunElements];
   alignas(64) float total[kRunElements];
   Term terms[kTermsAtOnce];
@@ -103,6 +111,40 @@ int64_t sum_run(std::span<const View> inputs, const View& out, int64_t row, int6
   kAddTerms[held - 1](terms, sums, count);
   to.write(sums, count);
   return count;
+}
+
+/// The same for out = a * factor(b), with the views in the order out, a, b.
+template <class Factor>
+int64_t multiply_run(std::span<const View> views, int64_t row, int64_t column, int64_t count,
+                     const Factor& factor) {
+  count = unbroken_count(views.subspan(1), column, count);
+  alignas(64) float spares[3][kRunElements];
+  const auto read = [&](int input) {
+    const Term term =
+        read_repeating(views[input], views[0].shape, row, column, count, spares[input]);
+    for (int64_t i = term.period; i < count; ++i) spares[input][i] = spares[input][i - term.period];
+    return term.values;
+  };
+  const float* a = read(1);
+  const float* b = read(2);
+  const Run to = Run::in_row(views[0], row, column);
+  float* products = to.place(spares[0]);
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) store(load(a + i) * factor(load(b + i)), products + i);
+  if (const int64_t rest = count - i; rest > 0)
+    store_first(load_first(a + i, rest) * factor(load_first(b + i, rest)), products + i, rest);
+  to.write(products, count);
+  return count;
+}
+
+/// Calls body(row, column, count), which says how many of those it did, until all of out is done.
+template <class Body>
+void cover_in_runs(Context& context, const View& out, const Body& body) {
+  for_each_run(context, out.shape, kTaskElements,
+               [&](int64_t row, int64_t column, int64_t count, int /*thread*/) {
+                 for (const int64_t end = column + count; column < end;)
+                   column += body(row, column, std::min(kRunElements, end - column));
+               });
 }
 
 /// Adds to sums[i] every element of a row of x that lies at column + i, modulo `period`. Short
@@ -127,13 +169,19 @@ void run(Context& context, const calls::Sum& call) {
     std::construct_at(&views[i], i == 0 ? call.out : call.inputs[i - 1]);
   }
   merge_axes(views);
-  for_each_run(context, views[0].shape, kTaskElements,
-               [&](int64_t row, int64_t column, int64_t count, int /*thread*/) {
-                 for (const int64_t end = column + count; column < end;) {
-                   column += sum_run(views.subspan(1), views[0], row, column,
-                                     std::min(kRunElements, end - column));
-                 }
-               });
+  cover_in_runs(context, views[0], [&](int64_t row, int64_t column, int64_t count) {
+    return sum_run(views.subspan(1), views[0], row, column, count);
+  });
+}
+
+void run(Context& context, const calls::Multiply& call) {
+  View views[] = {View(call.out), View(call.a), View(call.b)};
+  merge_axes(views);
+  cover_in_runs(context, views[0], [&](int64_t row, int64_t column, int64_t count) {
+    return call.is_gate
+               ? multiply_run(views, row, column, count, [](Floats x) { return sigmoid(x); })
+               : multiply_run(views, row, column, count, [](Floats x) { return x; });
+  });
 }
 
 void run(Context& context, const calls::SumRepeats& call) {

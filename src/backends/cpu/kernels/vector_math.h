@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "backends/cpu/kernels/simd.h"
+#include "melisma/ops.h"
 
 MELISMA_KERNELS_BEGIN
 
@@ -41,6 +42,32 @@ MELISMA_INLINE Floats gelu(Floats x) {
   p = fma(p, a, splat(-1.15113669e+00F));
   p = fma(p, a, splat(-9.99999352e-01F));
   return fma(-a, exp2(p), max(splat(0), x));
+}
+
+MELISMA_INLINE Floats relu(Floats x) { return max(splat(0), x); }
+
+/// 1 + e^-x, or 2^126 if that is less.
+MELISMA_INLINE Floats inverse_sigmoid(Floats x) { return 1 + exp2(min(splat(126), x * -kLog2E)); }
+MELISMA_INLINE Floats sigmoid(Floats x) { return 1 / inverse_sigmoid(x); }
+/// Below -64 it is that of -64, 1e-26: the quotient then neither grows again nor is subnormal.
+MELISMA_INLINE Floats silu(Floats x) {
+  x = max(splat(-64), x);
+  return x / inverse_sigmoid(x);
+}
+
+/// Calls body with the activation as a function of a vector.
+template <class Body>
+MELISMA_INLINE void with_activation(ops::Activation activation, const Body& body) {
+  switch (activation) {
+    case ops::Activation::none:
+      return body([](Floats x) { return x; });
+    case ops::Activation::gelu:
+      return body([](Floats x) { return gelu(x); });
+    case ops::Activation::relu:
+      return body([](Floats x) { return relu(x); });
+    case ops::Activation::silu:
+      return body([](Floats x) { return silu(x); });
+  }
 }
 
 inline constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();

@@ -28,7 +28,7 @@ enum {
   kSmallestHead = 32,  // Head sizes are the powers of two from here...
   kLargestHead = 128,  // ...to here.
   kFastHead = 64,      // The one size that the vendors' own kernels take.
-  kMaxSequences = 48,  // In one launch of attention.
+  kMaxSequences = 44,  // In one launch of attention.
   kMaxBeams = 32,
   kQueries = kSlices,  // Rows that share one reading of a slot of memory.
   kKeyRun = 16,  // Stored keys are padded to this many, so that every run starts a cache line.
@@ -46,7 +46,7 @@ enum {
 
 // The functions that are applied to results, as X(code, function in common.kernel). The codes and
 // every branch on them come from these lists, so there is no code that a kernel passes over.
-#define ACTIVATIONS(X) X(kGelu, gelu) X(kRelu, relu)
+#define ACTIVATIONS(X) X(kGelu, gelu) X(kRelu, relu) X(kSilu, silu)
 #define ELEMENT_FUNCTIONS(X) ACTIVATIONS(X) X(kTanh, safe_tanh)
 
 #define CODE_OF(code, function) , code
