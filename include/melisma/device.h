@@ -17,8 +17,8 @@ struct DeviceOptions {
   /// CPU threads, the caller's included. 0 follows the affinity mask and the cgroup quota.
   int threads = 0;
   /// The best CPU instruction set that may be used: one of `baseline`, `avx2`, `avx-vnni`,
-  /// `avx512-vnni`, `neon-dot`. Empty takes the variable MELISMA_CPU_ISA, or else the best there
-  /// is.
+  /// `avx512-vnni`, `amx`, `neon-dot`. Empty takes the variable MELISMA_CPU_ISA, or else the best
+  /// there is.
   std::string cpu_isa = {};
   /// Hears of a fast path that is switched off, or a GPU that `auto` passes over, because it failed
   /// the check that Device::open runs. If this is empty the warning goes to standard error.

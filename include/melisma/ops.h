@@ -111,9 +111,9 @@ struct PackedWeights {
 };
 
 /// Packs contiguous floating weights, [outputs, inputs] or a convolution's [outputs, channels,
-/// taps]. int8 quantises them in groups, and the products that use them may quantise their input
-/// too.
-MELISMA_EXPORT PackedWeights pack(const Tensor& weights, Precision precision);
+/// taps], times `scale`. int8 quantises them in groups, and the products that use them may quantise
+/// their input too.
+MELISMA_EXPORT PackedWeights pack(const Tensor& weights, Precision precision, float scale = 1);
 
 enum class Activation { none, gelu, relu, silu };
 

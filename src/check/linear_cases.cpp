@@ -198,6 +198,19 @@ void add_precision(Table& table, Precision precision) {
 void add_cases(Table& table, Of<calls::Pack>) {
   for (const Precision precision : kPrecisions) {
     for (const int64_t width : {64, 128, 200, 1536}) add_contrived(table, precision, width);
+    table.add("linear", fmt::format("{} weights scaled as they are packed", name_of(precision)),
+              20'000, [=](Trial& trial) {
+                const Operand& x = trial.input(trial.random.bell({6, 150}));
+                const Operand& weights = trial.input(trial.random.bell({19, 150}));
+                const Operand& out = trial.output({6, 19});
+                trial.expect(out, product(x, weights, precision));
+                trial.run([&] {
+                  const Tensor larger = Tensor::empty(trial.device(), weights.shape);
+                  ops::multiply(weights.tensor,
+                                Tensor::from(trial.device(), {1}, std::vector{-4.0F}), larger);
+                  ops::linear(x.tensor, ops::pack(larger, precision, -0.25F), out.tensor);
+                });
+              });
   }
 }
 

@@ -95,6 +95,7 @@ struct Matmul {
 /// The back end allocates and fills packed.storage; the other fields are set.
 struct Pack {
   const Tensor& weights;  // [outputs, inputs]
+  float scale;
   ops::PackedWeights& packed;
 };
 

@@ -60,7 +60,7 @@ void matmul(const Tensor& a, const Tensor& b, const Tensor& out) {
   check.run(out, calls::Matmul{a, b, out});
 }
 
-PackedWeights pack(const Tensor& weights, Precision precision) {
+PackedWeights pack(const Tensor& weights, Precision precision, float scale) {
   Checker check("pack");
   const auto argument = check("weights", weights);
   argument.floating().contiguous();
@@ -68,7 +68,8 @@ PackedWeights pack(const Tensor& weights, Precision precision) {
     argument.reject("of rank 2 or 3 and not empty");
   }
   PackedWeights packed{weights.shape(), precision, {}};
-  check.run(weights, calls::Pack{weights.reshape({packed.outputs(), packed.inputs()}), packed});
+  check.run(weights,
+            calls::Pack{weights.reshape({packed.outputs(), packed.inputs()}), scale, packed});
   return packed;
 }
 

@@ -75,6 +75,32 @@ uint16_t narrowed(float x) {
   return _cvtss_sh(x, Rounding);
 }
 
+/// AMX's registers, in the one shape that the kernels configure.
+inline thread_local uint8_t tiles[8][16][64];
+
+inline void load_tile(int tile, const void* from, size_t stride) {
+  for (int row = 0; row < 16; ++row)
+    std::memcpy(tiles[tile][row], static_cast<const char*>(from) + row * stride, 64);
+}
+
+inline void store_tile(int tile, void* to, size_t stride) {
+  for (int row = 0; row < 16; ++row)
+    std::memcpy(static_cast<char*>(to) + row * stride, tiles[tile][row], 64);
+}
+
+/// Signed rows of `a` times unsigned columns of `b`, which has four of a column's bytes to a row.
+inline void dpbsud(int sums, int a, int b) {
+  for (int row = 0; row < 16; ++row) {
+    auto totals = lanes<int32_t>(tiles[sums][row]);
+    for (int k = 0; k < 64; ++k) {
+      for (int column = 0; column < 16; ++column)
+        totals[column] +=
+            static_cast<int8_t>(tiles[a][row][k]) * tiles[b][k / 4][4 * column + k % 4];
+    }
+    std::memcpy(tiles[sums][row], totals.data(), 64);
+  }
+}
+
 }  // namespace melisma::twins
 MELISMA_POP_TARGET
 
@@ -91,6 +117,17 @@ MELISMA_POP_TARGET
 #define _mm512_maskz_cvtph_ps twins::each<__m512, twins::widened, uint16_t>
 #define _mm512_maskz_cvtps_ph(mask, x, rounding) \
   twins::each<__m256i, twins::narrowed<rounding>>(mask, x)
+
+#undef _tile_loadd
+#undef _tile_stored
+#undef _tile_zero
+#undef _tile_dpbsud
+#define _tile_loadconfig(shapes) static_cast<void>(shapes)
+#define _tile_release()
+#define _tile_loadd twins::load_tile
+#define _tile_stored twins::store_tile
+#define _tile_zero(tile) std::memset(twins::tiles[tile], 0, sizeof twins::tiles[tile])
+#define _tile_dpbsud twins::dpbsud
 
 // The kernels' only assembly is empty, and names registers that AVX2 lacks.
 #if MELISMA_VECTOR_BYTES == 64

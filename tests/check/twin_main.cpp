@@ -9,9 +9,10 @@ namespace melisma::cpu::twin {
 void dispatch(Context&, const calls::Call&);
 }
 
-int main() {
+int main(int argc, char** argv) {
   using namespace melisma;
-  cpu::Context context(3);
+  // Only the avx512-vnni kernels heed it.
+  cpu::Context context(3, argc > 1 && std::string_view(argv[1]) == "--amx");
   const Device device(std::make_shared<check::InterceptedCpu>(
       DeviceInfo{"cpu", "VNNI kernels with twins in the place of intrinsics"}, true,
       [&](const calls::Call& call, Backend&) { cpu::twin::dispatch(context, call); }));

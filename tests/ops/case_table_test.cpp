@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <set>
 #include <sstream>
@@ -37,6 +38,24 @@ TEST_P(CaseTable, PassesOnThreeThreads) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Cpu, CaseTable, testing::ValuesIn(isa_names()));
+
+TEST(Amx, GivesTheVectorKernelsResultsToTheBit) {
+  if (!cpu::usable_isas().back().uses_amx) GTEST_SKIP() << "this processor has no AMX";
+  const auto product = [](const char* isa, int64_t rows) {
+    const Device device = Device::open("cpu", {2, isa});
+    const auto waves = [&](int64_t count) {
+      std::vector<float> values(count * 600);
+      for (size_t i = 0; i < values.size(); ++i)
+        values[i] = std::sin(static_cast<float>(i * count));
+      return Tensor::from(device, {count, 600}, values);
+    };
+    const Tensor out = Tensor::empty(device, {rows, 130});
+    ops::linear(waves(rows), ops::pack(waves(130), ops::Precision::int8), out);
+    return out.to_floats();
+  };
+  for (const int64_t rows : {5, 16, 17, 193, 3100})
+    EXPECT_TRUE(product("amx", rows) == product("avx512-vnni", rows)) << rows;
+}
 
 TEST(SmallCases, ReachEveryKindOfCall) {
   std::set<size_t> kinds;

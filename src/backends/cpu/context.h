@@ -45,9 +45,10 @@ struct Scratch {
 /// Serves one operator call at a time.
 class Context {
  public:
-  explicit Context(int threads) : pool_(threads) {}
+  explicit Context(int threads, bool uses_amx = false) : pool_(threads), uses_amx_(uses_amx) {}
 
   int threads() const { return pool_.size(); }
+  bool uses_amx() const { return uses_amx_; }
 
   /// Calls body(task, thread) for each task below `tasks`, with thread below threads(). The body
   /// must not throw, and so must not allocate.
@@ -74,6 +75,7 @@ class Context {
 
  private:
   ThreadPool pool_;
+  bool uses_amx_;
   std::shared_ptr<void> scratch_;
   size_t scratch_size_ = 0;
 };

@@ -34,7 +34,7 @@ class TicketLock {
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(const Isa& isa, int threads) : isa_(isa), context_(threads) {}
+  CpuBackend(const Isa& isa, int threads) : isa_(isa), context_(threads, isa.uses_amx) {}
 
   DeviceInfo info() const override {
     return {"cpu", fmt::format("{}, {}, {} thread{}", processor_name(), isa_.name,

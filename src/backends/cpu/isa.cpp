@@ -45,6 +45,13 @@ namespace {
   return has_avx2() && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vnni");
 }
+
+[[maybe_unused]] bool has_amx() {
+  constexpr unsigned kTilesAndInt8 = 3U << 24U;
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  return has_avx512_vnni() && __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 &&
+         (d & kTilesAndInt8) == kTilesAndInt8 && ask_for_amx();
+}
 #endif
 
 std::vector<Isa> detect() {
@@ -60,6 +67,7 @@ std::vector<Isa> detect() {
 #endif
 #ifdef MELISMA_HAS_AVX512_VNNI
   if (has_avx512_vnni()) isas.push_back({"avx512-vnni", avx512_vnni::dispatch, avx512_vnni::probe});
+  if (has_amx()) isas.push_back({"amx", avx512_vnni::dispatch, avx512_vnni::probe, true});
 #endif
 #ifdef MELISMA_HAS_NEON_DOT
   if (has_arm_dot_product()) isas.push_back({"neon-dot", neon_dot::dispatch, neon_dot::probe});
@@ -68,12 +76,13 @@ std::vector<Isa> detect() {
 }
 
 ptrdiff_t rank_of(std::string_view name) {
-  constexpr std::array<std::string_view, 5> kNames = {"baseline", "avx2", "avx-vnni", "avx512-vnni",
-                                                      "neon-dot"};
+  constexpr std::array<std::string_view, 6> kNames = {"baseline",    "avx2", "avx-vnni",
+                                                      "avx512-vnni", "amx",  "neon-dot"};
   const auto* found = std::ranges::find(kNames, name);
   if (found == kNames.end()) {
     fail(ErrorKind::invalid_argument,
-         "MELISMA_CPU_ISA: expected baseline, avx2, avx-vnni, avx512-vnni or neon-dot, got '{}'",
+         "MELISMA_CPU_ISA: expected baseline, avx2, avx-vnni, avx512-vnni, amx or neon-dot, got "
+         "'{}'",
          name);
   }
   return found - kNames.begin();

@@ -14,6 +14,8 @@ struct Isa {
   std::string_view name;
   void (*run)(Context&, const calls::Call&);
   int64_t (*probe)(Context&, Probe, const Tensor&);
+  /// It is the one before it, with the larger int8 products on the matrix unit.
+  bool uses_amx = false;
 };
 
 /// Those that were compiled and that this processor has, from the slowest to the fastest.

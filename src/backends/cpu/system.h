@@ -23,6 +23,8 @@ int usable_cores();
 int64_t usable_memory();
 std::string processor_name();
 bool has_arm_dot_product();
+/// Whether the system now saves the registers of Intel's matrix unit for this process.
+bool ask_for_amx();
 /// False only if the system shows no GPU, which it can tell without loading a driver.
 bool may_have_gpu();
 

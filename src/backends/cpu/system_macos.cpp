@@ -37,6 +37,8 @@ std::string processor_name() {
 
 bool has_arm_dot_product() { return setting<int>("hw.optional.arm.FEAT_DotProd") != 0; }
 
+bool ask_for_amx() { return false; }
+
 bool may_have_gpu() { return true; }
 
 }  // namespace melisma::cpu

@@ -113,7 +113,8 @@ void run(Queue& queue, const calls::Pack& call) {
                 .outputs = narrow(call.packed.outputs()),
                 .inputs = narrow(call.packed.inputs()),
                 .padded_inputs = packed.row_stride,
-                .type = packed.type});
+                .type = packed.type,
+                .scale = call.scale});
 }
 
 void run(Queue& queue, const calls::Matmul& call) {

@@ -2,6 +2,7 @@
 // outputs padded to whole strips. A convolution's inputs are reordered to [tap][channel].
 #include <algorithm>
 
+#include "backends/cpu/kernels/amx_product.h"
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/kernels/product.h"
 #include "backends/cpu/kernels/rows.h"
@@ -15,6 +16,10 @@ namespace {
 constexpr int64_t kStrip = 64;
 /// The most rows that one task takes through the weights. Encoded, they stay in the L2 cache.
 constexpr int64_t kBlockRows = 96;
+/// With fewer rows, reading the weights sets the pace, and the matrix unit gains nothing.
+[[maybe_unused]] constexpr int64_t kFewestAmxRows = 5;
+/// How many weights ahead of those that it is packing a thread fetches.
+constexpr int64_t kPackAhead = 1024;
 /// Multiply-adds that are not worth waking another thread for.
 constexpr int64_t kSmallProduct = 1 << 16;
 
@@ -30,7 +35,7 @@ void gather(const Elements& x, int64_t offset, int64_t stride, int64_t count, fl
 }
 
 template <class Format>
-void pack(Context& context, const Tensor& source, ops::PackedWeights& packed) {
+void pack(Context& context, const Tensor& source, float scale, ops::PackedWeights& packed) {
   const int64_t inputs = packed.inputs();
   const int64_t taps = packed.shape.rank() == 3 ? packed.shape[2] : 1;
   const int64_t groups = groups_of<Format>(packed);
@@ -41,6 +46,7 @@ void pack(Context& context, const Tensor& source, ops::PackedWeights& packed) {
 
   auto* panels = data<typename Format::Panel>(packed.storage);
   const Elements weights(source);
+  const int64_t source_count = source.count();
   const Scratch scratch = context.scratch(depth * sizeof(float));
   // Large pieces, since threads that fault on the same huge page wait for each other.
   const int64_t grain = divide_up(panel_count, 2 * context.threads());
@@ -58,8 +64,15 @@ void pack(Context& context, const Tensor& source, ops::PackedWeights& packed) {
         }
       }
       for (int64_t group = 0; group < groups; ++group) {
-        Format::encode_column(x + group * Format::kDepth, panels[output / kPanel * groups + group],
-                              output % kPanel);
+        // A mapped file has small pages, at whose ends the processor stops fetching ahead.
+        if (const int64_t ahead = output * inputs + group * Format::kDepth + kPackAhead;
+            ahead + Format::kDepth <= source_count) {
+          weights.prefetch(ahead, Format::kDepth);
+        }
+        float scaled[Format::kDepth];
+        for (int i = 0; i < Format::kDepth; i += kLanes)
+          store(load(x + group * Format::kDepth + i) * scale, scaled + i);
+        Format::encode_column(scaled, panels[output / kPanel * groups + group], output % kPanel);
       }
     }
   });
@@ -144,53 +157,86 @@ void finish_strip(const Layer& layer, Block& block, int64_t column) {
 }
 
 template <class Format>
-void apply(Context& context, const Layer& layer) {
+void multiply_strip(const RowTiles<Format>& left, const typename Format::Panel* panels,
+                    Block& block) {
+  multiply(left, block.rows, panels, kStrip / kPanel, block.sums[0], kStrip);
+}
+
+#if defined(MELISMA_ISA_AVX512_VNNI)
+void multiply_strip(const RowTiles<AmxFormat>& left, const AmxFormat::Panel* panels, Block& block) {
+  static_assert(kStrip == kPanel);
+  multiply(left, block.rows, panels, block.sums[0]);
+}
+#endif
+
+template <class Format>
+void apply(Context& context, const Layer& layer, int64_t most_rows) {
+  using Row = typename Format::Row;
   const int64_t groups = groups_of<Format>(layer.weights);
   const int64_t depth = groups * Format::kDepth;
   const int64_t strips = divide_up(layer.weights.outputs(), kStrip);
-  const int64_t most_rows =
-      sizeof(typename Format::Row) > 2 * Format::kDepth ? kBlockRows / 2 : kBlockRows;
   const int64_t block_rows =
       round_up(divide_up(layer.rows(), divide_up(layer.rows(), most_rows)), Format::kTileRows);
   const int64_t blocks = divide_up(layer.rows(), block_rows);
-  // With few blocks, threads share a block's strips, and each encodes its rows for itself.
+  // With few blocks, threads share a block's strips. Its rows are then encoded beforehand by all of
+  // them, unless they are too few to be worth the wait.
   const bool is_small =
       context.threads() == 1 || layer.rows() * depth * strips * kStrip < kSmallProduct;
-  const int64_t wanted_tasks = context.threads() * (blocks == 1 ? 2 : 8);
+  const int64_t wanted_tasks = context.threads() * (layer.rows() <= 16 ? 2 : 8);
   const int64_t parts = is_small ? 1 : std::min(strips, divide_up(wanted_tasks, blocks));
+  const bool shares_rows = parts > 1 && layer.rows() > 16;
 
   const size_t tile_bytes = RowTiles<Format>::bytes(block_rows, groups);
-  const Scratch scratch = context.scratch(sizeof(Block) + tile_bytes + depth * sizeof(float));
+  const size_t spare_bytes = depth * sizeof(float);
+  const Scratch scratch =
+      context.scratch(sizeof(Block) + spare_bytes + (shares_rows ? 0 : tile_bytes),
+                      shares_rows ? blocks * tile_bytes : 0);
+  const auto tiles_of = [&](int64_t block, int thread) {
+    std::byte* start = shares_rows ? scratch.shared + block * tile_bytes
+                                   : scratch.of(thread) + sizeof(Block) + spare_bytes;
+    return RowTiles<Format>{reinterpret_cast<Row*>(start), groups};
+  };
+  const Elements x(layer.x);
+  const auto encode = [&](int64_t begin, int64_t end, int thread) {
+    auto* spare = reinterpret_cast<float*>(scratch.of(thread) + sizeof(Block));
+    for (int64_t row = begin; row < end; ++row)
+      tiles_of(row / block_rows, thread)
+          .encode(row % block_rows, layer.inputs(x, row, depth, spare));
+  };
+  if (shares_rows) context.parallel_ranges(layer.rows(), Format::kTileRows, encode);
+
   for (int thread = 0; thread < context.threads(); ++thread) scratch.of<Block>(thread)->index = -1;
   const auto* panels = data<typename Format::Panel>(layer.weights.storage);
-  const Elements x(layer.x);
-
   context.parallel_for(blocks * parts, [&](int64_t task, int thread) {
     Block& block = *scratch.of<Block>(thread);
-    std::byte* rest = scratch.of(thread) + sizeof(Block);
-    const RowTiles<Format> left{reinterpret_cast<typename Format::Row*>(rest), groups};
     if (block.index != task / parts) {
       block.index = task / parts;
-      block.rows = std::min(block_rows, layer.rows() - block.index * block_rows);
+      const int64_t first = block.index * block_rows;
+      block.rows = std::min(block_rows, layer.rows() - first);
+      if (!shares_rows) encode(first, first + block.rows, thread);
       for (int64_t i = 0; i < block.rows; ++i) {
-        const int64_t row = block.index * block_rows + i;
-        left.encode(i, layer.inputs(x, row, depth, reinterpret_cast<float*>(rest + tile_bytes)));
-        block.out_offsets[i] = layer.offset_of(row, layer.out);
-        if (layer.residual) block.residual_offsets[i] = layer.offset_of(row, layer.residual);
+        block.out_offsets[i] = layer.offset_of(first + i, layer.out);
+        if (layer.residual) block.residual_offsets[i] = layer.offset_of(first + i, layer.residual);
       }
     }
     const int64_t part = task % parts;
     for (int64_t strip = strips * part / parts; strip < strips * (part + 1) / parts; ++strip) {
-      constexpr int64_t kPanels = kStrip / kPanel;
-      multiply(left, block.rows, panels + strip * kPanels * groups, kPanels, block.sums[0], kStrip);
+      multiply_strip(tiles_of(block.index, thread), panels + strip * (kStrip / kPanel) * groups,
+                     block);
       finish_strip(layer, block, strip * kStrip);
     }
   });
 }
 
 void apply(Context& context, const Layer& layer) {
-  with_format<Int8Weights>(layer.weights.precision,
-                           [&](auto format) { apply<decltype(format)>(context, layer); });
+  const bool is_int8 = layer.weights.precision == ops::Precision::int8;
+#if defined(MELISMA_ISA_AVX512_VNNI)
+  if (is_int8 && context.uses_amx() && layer.rows() >= kFewestAmxRows)
+    return apply<AmxFormat>(context, layer, kBlockRows);
+#endif
+  with_format<Int8Weights>(layer.weights.precision, [&](auto format) {
+    apply<decltype(format)>(context, layer, is_int8 ? kBlockRows : kBlockRows / 2);
+  });
 }
 
 template <class Format>
@@ -220,7 +266,7 @@ void look_up(Context& context, const calls::PackedEmbedding& call) {
 
 void run(Context& context, const calls::Pack& call) {
   with_format<Int8Weights>(call.packed.precision, [&](auto format) {
-    pack<decltype(format)>(context, call.weights, call.packed);
+    pack<decltype(format)>(context, call.weights, call.scale, call.packed);
   });
 }
 

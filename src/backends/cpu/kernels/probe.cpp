@@ -1,5 +1,6 @@
 // The loops that measure what the processor can do at best; see Backend::probe.
 #include "backends/cpu/context.h"
+#include "backends/cpu/kernels/amx_product.h"
 #include "backends/cpu/kernels/int8_dot.h"
 
 MELISMA_KERNELS_BEGIN
@@ -67,6 +68,12 @@ int64_t probe(Context& context, Probe kind, const Tensor& memory) {
   }
   const bool is_floating = kind == Probe::f32_products;
   const int64_t tasks = kTasksPerThread * context.threads();
+#if defined(MELISMA_ISA_AVX512_VNNI)
+  if (!is_floating && context.uses_amx()) {
+    context.parallel_for(tasks, [](int64_t /*task*/, int /*thread*/) { probe_amx(kRounds / 8); });
+    return tasks * kRounds / 8 * kAmxProbeProducts;
+  }
+#endif
   context.parallel_for(tasks, [&](int64_t /*task*/, int /*thread*/) {
     is_floating ? multiply_floats() : multiply_bytes();
   });

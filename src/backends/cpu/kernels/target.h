@@ -13,7 +13,8 @@
 
 #if defined(MELISMA_ISA_AVX512_VNNI)
 #define MELISMA_VECTOR_BYTES 64
-#define MELISMA_FEATURES "avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq,avx512vnni"
+#define MELISMA_FEATURES \
+  "avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq,avx512vnni,amx-tile,amx-int8"
 #elif defined(MELISMA_ISA_AVX_VNNI)
 #define MELISMA_VECTOR_BYTES 32
 #define MELISMA_FEATURES "avx2,fma,f16c,avxvnni"
