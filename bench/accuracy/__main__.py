@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from .baseline import Baseline, regressions
-from .recordings import GateError, digest, read_recordings, transcribe
+from .recordings import GateError, digest, instruction_set, read_recordings, transcribe
 from .scores import Score, score
 
 HERE = Path(__file__).resolve().parent
@@ -38,10 +38,15 @@ def print_row(name: str, row: Score, verdict: str = "") -> None:
     print(line.rstrip(), flush=True)
 
 
-def judge(total: Score, recorded: Score | None) -> tuple[bool, str]:
-    if recorded is None:
+def judge(total: Score, scores: dict[str, Score], isa: str) -> tuple[bool, str]:
+    """Against the baseline of this instruction set, or if it has none the nearest of another's."""
+    if not scores:
         return False, "NO BASELINE for this model and manifest; --record makes one"
-    was = f"baseline {recorded.edits}, {recorded.deleted}"
+    nearest = (
+        isa if isa in scores else min(scores, key=lambda i: len(regressions(total, scores[i])))
+    )
+    recorded = scores[nearest]
+    was = f"{nearest} baseline {recorded.edits}, {recorded.deleted}"
     if recorded.timed:
         was += f", {recorded.on_time}"
     if found := regressions(total, recorded):
@@ -58,9 +63,12 @@ def check_folder(folder: Path, options: argparse.Namespace, baseline: Baseline) 
     scores = list(map(score, recordings, transcripts))
     total = sum(scores, Score())
     key = (options.model, name, digest(recordings))
+    isa = instruction_set(program)
     if options.record:
-        baseline.record(*key, total)
-    passed, verdict = (True, "recorded") if options.record else judge(total, baseline.find(*key))
+        baseline.record(*key, isa, total)
+        passed, verdict = True, f"recorded for {isa}"
+    else:
+        passed, verdict = judge(total, baseline.find(*key), isa)
     print_row(name, total, verdict)
     if options.per_file:
         for recording, row in zip(recordings, scores, strict=True):

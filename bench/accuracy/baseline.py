@@ -10,8 +10,8 @@ from .scores import Score
 
 
 def regressions(score: Score, recorded: Score) -> list[str]:
-    # Instruction sets round differently, which changes a word here and there. Where nothing is
-    # said, no word is close to being right.
+    # A change in rounding changes a word here and there. Where nothing is said, no word is close
+    # to being right.
     text_slack = 2 + recorded.length // 400 if recorded.length else 0
     time_slack = 2 + recorded.timed // 100
     found = []
@@ -25,7 +25,7 @@ def regressions(score: Score, recorded: Score) -> list[str]:
 
 
 class Baseline:
-    """A JSON file of scores, by model and then by the folder's name."""
+    """A JSON file of scores, by model, the folder's name and the instruction set."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -34,10 +34,13 @@ class Baseline:
         except ValueError as error:
             raise GateError(f"{path}: {error}") from None
 
-    def find(self, model: str, folder: str, digest: str) -> Score | None:
+    def find(self, model: str, folder: str, digest: str) -> dict[str, Score]:
         entry = dict(self._models.get(model, {}).get(folder, {}))
-        return Score(**entry) if entry.pop("manifest", None) == digest else None
+        is_same_set = entry.pop("manifest", None) == digest
+        return {isa: Score(**score) for isa, score in entry.items()} if is_same_set else {}
 
-    def record(self, model: str, folder: str, digest: str, score: Score) -> None:
-        self._models.setdefault(model, {})[folder] = asdict(score) | {"manifest": digest}
+    def record(self, model: str, folder: str, digest: str, isa: str, score: Score) -> None:
+        scores = self.find(model, folder, digest) | {isa: score}
+        entry = {name: asdict(each) for name, each in scores.items()}
+        self._models.setdefault(model, {})[folder] = entry | {"manifest": digest}
         self._path.write_text(json.dumps(self._models, indent=1, sort_keys=True) + "\n")

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -66,6 +67,14 @@ def digest(recordings: list[Recording]) -> str:
     """Tells a set from another of the same name."""
     rows = sorted((each.file, each.language, each.text, len(each.words)) for each in recordings)
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:12]
+
+
+def instruction_set(program: str) -> str:
+    """That of the program's CPU. AMX gives the very results of the AVX-512 that it adds to."""
+    listed = subprocess.run([program, "devices"], capture_output=True, text=True, check=False)
+    if not (found := re.search(r"^cpu .*, (\S+), \d+ threads?$", listed.stdout, re.MULTILINE)):
+        raise GateError(f"{program}: `devices` lists no CPU")
+    return found[1].replace("amx", "avx512-vnni")
 
 
 def read_transcript(results: Path, file: Path) -> Transcript:

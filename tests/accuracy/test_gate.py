@@ -9,6 +9,11 @@ from accuracy.recordings import Recording, TimedWord
 from accuracy.scores import Score, score
 
 GATE = Path(__file__).resolve().parents[2] / "scripts/accuracy"
+STAND_IN = """#!/bin/sh
+[ "$1" = devices ] && exec echo "cpu       A processor, ${ISA:-avx2}, 2 threads"
+until [ "$1" = --output-dir ]; do shift; done
+cp a.json "$2"
+"""
 SAID = "the quick brown fox jumps over the lazy dog".split()
 
 
@@ -52,7 +57,7 @@ def gate(tmp_path):
     times = "".join(f"a.wav\t{i}\t{i + 1}\t{word}\n" for i, word in enumerate(SAID))
     (tmp_path / "set/words.tsv").write_text(f"file\tstart\tend\tword\n{times}")
     program = tmp_path / "program"
-    program.write_text('#!/bin/sh\nuntil [ "$1" = --output-dir ]; do shift; done\ncp a.json "$2"\n')
+    program.write_text(STAND_IN)
     program.chmod(0o755)
 
     def run(result, *flags):
@@ -76,6 +81,16 @@ def gate(tmp_path):
 def test_the_gate_fails_beyond_its_tolerance(gate, result, status, verdict):
     run = gate(result)
     assert (run.returncode, verdict in run.stdout) == (status, True), run.stdout + run.stderr
+
+
+def test_an_instruction_set_is_held_to_its_own_baseline_or_else_to_any(gate, monkeypatch):
+    worse = transcript(SAID[:-3])
+    monkeypatch.setenv("ISA", "neon-dot")
+    assert "WORSE" in gate(worse).stdout
+    gate(worse, "--record")
+    for isa, status in [("neon-dot", 0), ("avx2", 1), ("avx-vnni", 0)]:
+        monkeypatch.setenv("ISA", isa)
+        assert gate(worse).returncode == status
 
 
 def test_another_model_or_manifest_is_no_pass(gate, tmp_path):
