@@ -5,11 +5,11 @@
 
 #include "backends/devices.h"
 #include "bench/operators.h"
-#include "bench/stages.h"
 #include "check/check.h"
 #include "commands.h"
 #include "core/fail.h"
 #include "model_flags.h"
+#include "models/bench/stages.h"
 
 namespace melisma::cli {
 

@@ -29,7 +29,8 @@ constexpr std::array kCommands = {
 };
 
 void print_help() {
-  fmt::print("Speech to text with Whisper models\n\nUsage: melisma COMMAND [--help]\n\n");
+  fmt::print(
+      "Speech to text with Whisper and Parakeet models\n\nUsage: melisma COMMAND [--help]\n\n");
   for (const Command& command : kCommands) fmt::print("  {:12}{}\n", command.name, command.summary);
   fmt::print("  {:12}{}\n", "--version", "Print the version");
 }

@@ -47,8 +47,8 @@ bool detects_language(const Model& model, const std::vector<std::string>& langua
 }
 
 std::string describe_languages(const AudioFile& input, const Transcript& transcript) {
-  if (transcript.segments.empty()) return {};
   const std::vector<std::string> codes = spoken_languages(transcript);
+  if (transcript.segments.empty() || codes.empty()) return {};
   std::string note = fmt::format("{}: detected {} ({:.0f}%)", input.name(),
                                  capitalised_name(codes[0]), 100 * transcript.language_probability);
   for (size_t index = 1; index < codes.size(); ++index) {

@@ -10,7 +10,7 @@ endif()
 pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc>=72 icu-i18n>=72)
 
 file(GLOB families CONFIGURE_DEPENDS src/models/*)
-list(FILTER families EXCLUDE REGEX "\\.[a-z]+$")
+list(FILTER families EXCLUDE REGEX "\\.[a-z]+$|/bench$")
 add_library(melisma_engine STATIC)
 melisma_add_unit(melisma_engine src/text src/options)
 melisma_add_unit(melisma_engine src/weights)

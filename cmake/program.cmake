@@ -4,7 +4,7 @@ find_package(CLI11 2.1 REQUIRED)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 
 add_executable(melisma)
-melisma_add_unit(melisma apps src/models/whisper/bench)
+melisma_add_unit(melisma apps src/models/bench)
 melisma_add_unit(melisma apps/serve)
 target_compile_definitions(melisma PRIVATE MELISMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(melisma

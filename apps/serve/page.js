@@ -59,7 +59,7 @@ function showEnd(event, file, seconds) {
   const names = new Intl.DisplayNames("en", { type: "language" });
   const languages = event.languages.map(({ code }) => names.of(code)).join(", ");
   $("status").textContent = event.text
-    ? `${languages} · ${clock(event.duration)} transcribed in ${seconds.toFixed(1)} s · click a word to hear it`
+    ? `${languages && `${languages} · `}${clock(event.duration)} transcribed in ${seconds.toFixed(1)} s · click a word to hear it`
     : "No speech was heard";
   $("problem").textContent = (event.warnings ?? []).join("\n");
   const stem = file.name.replace(/\.[^.]*$/, "");

@@ -122,15 +122,19 @@ class RequestReader {
       if (is_fixed) reject("languages", "cannot be given with language");
       options.languages.push_back(code);
     });
-    each("prompt", [&](Text prompt) { options.initial_prompt = prompt; });
-    each("keywords", [&](Text keyword) {
-      options.hotwords += (options.hotwords.empty() ? "" : ", ") + keyword;
+    const auto add_hotwords = [&](Text words) {
+      options.hotwords += (options.hotwords.empty() ? "" : ", ") + words;
+    };
+    // Clients send a prompt and a temperature whatever the model, so neither is refused.
+    each("prompt", [&](Text prompt) {
+      if (!model_.takes_prompt()) return add_hotwords(prompt);
+      options.initial_prompt = prompt;
     });
+    each("keywords", add_hotwords);
     each("temperature", [&](Text text) {
       // 0 keeps the default, which falls back to higher ones.
-      if (const double temperature = parse_number(text, 0, 1); temperature > 0) {
-        options.temperatures = {temperature};
-      }
+      const double temperature = parse_number(text, 0, 1);
+      if (temperature > 0 && model_.takes_temperature()) options.temperatures = {temperature};
     });
   }
 

@@ -55,7 +55,7 @@ typedef struct melisma_segment {
   const melisma_word* const* words;
   double avg_logprob; /**< This and the next describe the segment's whole window. */
   double no_speech_prob;
-  const char* language; /**< Of the speech; a code, such as "en". */
+  const char* language; /**< A code, such as "en"; "" if not given and the model cannot tell. */
   /* Each counts from 0, and is -1 unless the file's tracks, or channels, were heard apart. Segments
    * are in the order of their starts, and only those that differ in these may overlap. */
   int track;
@@ -198,7 +198,7 @@ MELISMA_EXPORT void melisma_stream_free(melisma_stream* stream);
 /* Transcripts. Text and segments last as long as their transcript. */
 
 MELISMA_EXPORT const char* melisma_transcript_text(const melisma_transcript* transcript);
-/** The commonest of the segments' languages; a code, such as "en". */
+/** The commonest of the segments' languages. */
 MELISMA_EXPORT const char* melisma_transcript_language(const melisma_transcript* transcript);
 /** Of the audio, in seconds. */
 MELISMA_EXPORT double melisma_transcript_duration(const melisma_transcript* transcript);

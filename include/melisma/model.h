@@ -17,15 +17,18 @@ class Recogniser;
 /// A speech model on a device. Immutable; copies share it.
 class MELISMA_EXPORT Model {
  public:
-  /// Reads a folder in Hugging Face's layout, a whisper.cpp `.bin` file, or an openai/whisper
-  /// `.pt` file. fetch_model (hub.h) turns a name into such a path, and finds the vocabulary that a
-  /// `.pt` file lacks. The default precision is the device's fastest.
+  /// Reads a Whisper or Parakeet folder in Hugging Face's layout, a whisper.cpp `.bin` file, or an
+  /// openai/whisper `.pt` file. fetch_model (hub.h) turns a name into such a path, and finds the
+  /// vocabulary that a `.pt` file lacks. The default precision is the device's fastest.
   static Model load(const std::filesystem::path& path, const Device& device,
                     std::optional<ops::Precision> precision = {});
 
   const Device& device() const;
   ops::Precision precision() const;
   bool is_multilingual() const;
+  /// Whether `validate` lets the options have an initial prompt, and a temperature above 0.
+  bool takes_prompt() const;
+  bool takes_temperature() const;
   /// The codes of those that it knows, such as `en`.
   std::vector<std::string> languages() const;
   /// The code of the language that a fine-tune names, which is used where the options name none.

@@ -9,7 +9,7 @@
 namespace melisma {
 
 // Times are seconds from the start of the audio, with 0 <= start <= end <= duration. Every string
-// is valid UTF-8, and keeps the leading space that Whisper gave it.
+// is valid UTF-8, and keeps the leading space that the model gave it.
 
 struct Word {
   std::string text;
@@ -33,7 +33,8 @@ struct Segment {
   double compression_ratio = 0;
   double no_speech_prob = 0;
 
-  std::string language = {};  ///< Of the speech; a code, such as `en`.
+  /// Of the speech; a code, such as `en`. Empty if none was given and the model cannot tell.
+  std::string language = {};
   // Set where a file's tracks or channels were heard apart; see AudioOrigin. Segments are in the
   // order of their starts, and only those that differ in these may overlap.
   std::optional<int> track = {};
@@ -43,7 +44,7 @@ struct Segment {
 struct Transcript {
   std::string text;
   std::string language;             ///< The commonest of the segments'.
-  double language_probability = 1;  ///< 1 unless the language was detected.
+  double language_probability = 1;  ///< 1 if it was given, and 0 if it is empty.
   double duration = 0;
   bool has_words = false;  ///< Whether word times were asked for.
   std::vector<Segment> segments;

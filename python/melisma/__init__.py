@@ -1,4 +1,4 @@
-"""Speech to text with Whisper models.
+"""Speech to text with Whisper and Parakeet models.
 
     >>> import melisma
     >>> transcript = melisma.Model("base").transcribe("talk.mp3")

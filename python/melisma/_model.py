@@ -1,4 +1,4 @@
-"""A Whisper model on a device."""
+"""A speech model on a device."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def fetch(model: StrPath, model_dir: StrPath | None, offline: bool) -> Path:
 
 
 class Model:
-    """A Whisper model, loaded and ready.
+    """A speech model, loaded and ready.
 
     Its methods release the GIL and can be interrupted with Ctrl-C. Any number of threads may call
     them at once: their windows share the model's passes.

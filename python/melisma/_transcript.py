@@ -41,7 +41,8 @@ class Segment:
             `compression_ratio` and `no_speech_prob` describe that whole window.
         tokens: Timestamp tokens included.
         token_logprobs: One for each token.
-        language: Of the speech; a code, such as "en".
+        language: Of the speech; a code, such as "en". Empty if none was given and the model
+            cannot tell.
         track: From 0, if several of a file's tracks were read.
         channel: From 0, if channels were heard apart. Segments are in the order of their starts,
             and only those of different tracks or channels may overlap.
@@ -75,7 +76,7 @@ class Transcript:
 
     Attributes:
         language: The commonest of the segments' languages.
-        language_probability: 1 unless the language was detected.
+        language_probability: 1 if the language was given, and 0 if it is empty.
         duration: Of the audio.
         has_words: Whether word timestamps were asked for.
     """

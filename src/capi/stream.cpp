@@ -12,8 +12,6 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 
 constexpr std::chrono::milliseconds kCancelPollTime(25);
-/// A longer timeout is waited out in pieces, so that no clock overflows.
-constexpr Seconds kLongestWait = std::chrono::hours(1);
 
 /// An event, and what it points to.
 class OwnedEvent : public melisma_event {
@@ -52,15 +50,10 @@ melisma_event* take(Stream& stream, Seconds timeout) {
   if (std::isnan(timeout.count())) {
     fail(ErrorKind::invalid_argument, "timeout: expected a number of seconds, got NaN");
   }
-  if (timeout.count() < 0) return new OwnedEvent(stream.take());
-  do {
-    const Seconds wait = std::min(timeout, kLongestWait);
-    timeout -= wait;
-    if (auto event = stream.take(std::chrono::ceil<std::chrono::milliseconds>(wait))) {
-      return new OwnedEvent(std::move(*event));
-    }
-  } while (timeout.count() > 0);
-  return nullptr;
+  if (timeout.count() < 0 || timeout > std::chrono::years(100))
+    return new OwnedEvent(stream.take());
+  auto event = stream.take(std::chrono::ceil<std::chrono::milliseconds>(timeout));
+  return event ? new OwnedEvent(std::move(*event)) : nullptr;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "models/abilities.h"
 
+#include <climits>
+
 #include "core/fail.h"
 #include "models/recogniser.h"
 #include "options/validate.h"
@@ -26,7 +28,10 @@ void validate_languages(const TranscribeOptions& options, const Abilities& abili
   for (const std::string& language : options.languages) {
     if (is_automatic(options) || std::ranges::binary_search(known, *find_language(language)))
       continue;
-    if (known.size() > 1) fail(kWrongCall, "language: this model does not know '{}'", language);
+    if (known.size() > 1)
+      fail(kWrongCall,
+           "language: this model does not know '{}'; use one that does, such as large-v3",
+           language);
     fail(kWrongCall, "language: this model knows only {}, not '{}'", english_name(known[0]),
          language);
   }
@@ -54,7 +59,7 @@ void validate(const TranscribeOptions& options, const Model& model) {
   for (const auto& [is_asked, is_met, what] : std::initializer_list<Need>{
            {named_languages(options).size() > 1, can.listens, "choose among languages"},
            {!options.initial_prompt.empty(), can.prompt_tokens > 0, "take a prompt"},
-           {!options.hotwords.empty(), can.prompt_tokens > 0, "take hotwords"},
+           {!options.hotwords.empty(), can.prompt_tokens + can.hotword_tokens > 0, "take hotwords"},
            {!options.prefix.empty(), can.prefix_tokens > 0, "take a prefix"},
            {options.beam_size > 1 || options.patience != usual.patience || options.length_penalty,
             can.searches, "search with beams"},
@@ -73,11 +78,22 @@ void validate(const TranscribeOptions& options, const Model& model) {
 DecodeSettings::DecodeSettings(TranscribeOptions asked, const Abilities& abilities)
     : options(std::move(asked)),
       batched(mode_of(options) == Mode::batched),
-      languages(named_languages(options)) {
+      languages(named_languages(options)),
+      listens(abilities.listens) {
+  if (const TranscribeOptions usual; abilities.keeps_pace) {
+    if (options.max_window_tokens == usual.max_window_tokens) options.max_window_tokens = INT_MAX;
+    if (options.compression_ratio_threshold == usual.compression_ratio_threshold)
+      options.compression_ratio_threshold.reset();
+  }
   if (!abilities.searches) options.temperatures = {0};
   if (options.languages.empty() && abilities.default_language)
     languages = {*abilities.default_language};
   if (languages.empty()) languages = abilities.languages;
+}
+
+LanguageChoice DecodeSettings::presumed_language() const {
+  if (languages.size() > 1 && !listens) return {kUnknownLanguage, 0};
+  return {languages[0], 1.0 / static_cast<double>(languages.size())};
 }
 
 }  // namespace melisma

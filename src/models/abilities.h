@@ -25,6 +25,11 @@ struct Abilities {
   std::string why_no_translation = "this model was not trained to translate";
   size_t prompt_tokens = 0;  ///< The most that it can be given of the text before a window,
   size_t prefix_tokens = 0;  ///< and of the window's own start.
+  /// The most of hotwords, for a model that takes those and no prompt. Attempt::prompt holds them.
+  size_t hotword_tokens = 0;
+  /// Its search walks through the audio, so it cannot loop or run on. Unless the options set them,
+  /// there is then no limit on a window's tokens, or on how well its text compresses.
+  bool keeps_pace = false;
   /// It has beams, temperatures, and rules on which tokens may come.
   bool searches = false;
   /// It gives a SequentialReader.
@@ -32,6 +37,11 @@ struct Abilities {
   /// The frames of the longest window that folded padding changes; 0 if it has no padding.
   int64_t longest_folded = 0;
   bool folds_well = false;  ///< Folding is known to cost it no accuracy.
+};
+
+struct LanguageChoice {
+  int index = 0;  ///< Into kLanguages, or kUnknownLanguage.
+  double probability = 1;
 };
 
 /// What all the windows of one transcription are decoded by.
@@ -42,9 +52,13 @@ struct DecodeSettings {
   /// The most hypotheses that a window has at once.
   int width() const { return std::max(options.beam_size, options.best_of); }
 
+  /// That of the transcript unless the model hears which is spoken.
+  LanguageChoice presumed_language() const;
+
   TranscribeOptions options;
   bool batched;
   std::vector<int> languages;  ///< The candidates, as indices into kLanguages. Never empty.
+  bool listens;
 };
 
 }  // namespace melisma

@@ -40,6 +40,8 @@ Model Model::load(const std::filesystem::path& path, const Device& device,
 const Device& Model::device() const { return recogniser_->source().device; }
 ops::Precision Model::precision() const { return recogniser_->source().precision; }
 bool Model::is_multilingual() const { return recogniser_->abilities().languages.size() > 1; }
+bool Model::takes_prompt() const { return recogniser_->abilities().prompt_tokens > 0; }
+bool Model::takes_temperature() const { return recogniser_->abilities().searches; }
 
 std::vector<std::string> Model::languages() const {
   std::vector<std::string> codes;

@@ -11,6 +11,10 @@
 
 namespace melisma {
 
+namespace bench {
+class StageTable;
+}
+
 /// What a model takes in place of audio, which arrives in pieces. The results are
 /// f32 [frames, any], with a row for every whole frame, and the pipeline may cut and join them.
 class Features {
@@ -67,6 +71,9 @@ class Recogniser {
       const TranscribeOptions& /*options*/, int64_t /*frames*/) const {
     return nullptr;
   }
+
+  /// For `melisma bench`: adds a line for each of its own stages.
+  virtual void time_stages(bench::StageTable& /*table*/) const {}
 
  private:
   Source source_;

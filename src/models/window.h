@@ -16,11 +16,6 @@
 
 namespace melisma {
 
-struct LanguageChoice {
-  int index = 0;  ///< Into kLanguages.
-  double probability = 1;
-};
-
 /// Wakes a thread that waits for any of several things. It takes `rings`, looks for them, and waits
 /// only if none has come.
 class Doorbell {

@@ -1,6 +1,9 @@
 #include "nn/layers.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "core/backend.h"
 
@@ -11,6 +14,24 @@ void Convolution::apply(const Tensor& x, const Tensor& out, ops::Activation acti
   const auto as_signal = [](const Tensor& rows) { return rows.transpose(0, 1).unsqueeze(0); };
   ops::conv1d(as_signal(x), weights, as_signal(out), {.stride = stride, .padding = taps / 2},
               {bias, activation, residual ? as_signal(residual) : Tensor()});
+}
+
+void Depthwise::apply(const Tensor& x, const Tensor& out, int stride,
+                      ops::Activation activation) const {
+  const auto as_planes = [](const Tensor& pixels) {
+    return pixels.transpose(1, 2).transpose(0, 1);
+  };
+  const auto along = [&](int axis) {
+    return ops::ConvAxis{stride, static_cast<int>(weights.extent(axis) / 2)};
+  };
+  ops::depthwise_conv(as_planes(x).unsqueeze(0), as_planes(weights), as_planes(out).unsqueeze(0),
+                      {along(0), along(1), bias, activation});
+}
+
+Tensor Loader::staging(const Shape& shape) {
+  if (!staging_ || staging_.count() < shape.count())
+    staging_ = Tensor::empty(device_, {shape.count()});
+  return shaped(staging_, shape);
 }
 
 Tensor Loader::copied(const std::string& name, const Shape& shape) const {
@@ -27,15 +48,16 @@ LayerNorm Loader::norm(const std::string& name, int64_t width) const {
   return {copied(name + ".weight", {width}), copied(name + ".bias", {width})};
 }
 
-Linear Loader::linear(const std::string& name, const Shape& shape) const {
-  return {packed(name + ".weight", shape), copied(name + ".bias", {shape[0]})};
+Linear Loader::linear(const std::string& name, const Shape& shape, bool has_bias,
+                      float scale) const {
+  const Tensor bias = has_bias ? copied(name + ".bias", {shape[0]}) : Tensor();
+  if (bias && scale != 1) ops::multiply(bias, scalar(device_, scale), bias);
+  return {ops::pack(source_(name + ".weight", shape), precision_, scale), bias};
 }
 
 Linear Loader::joined(std::span<const Part> parts, int64_t width) {
   const Shape shape = {std::ssize(parts) * width, width};
-  if (!staging_ || staging_.count() < shape.count())
-    staging_ = Tensor::empty(device_, {shape.count()});
-  const Tensor weights = shaped(staging_, shape);
+  const Tensor weights = staging(shape);
   const Tensor bias = Tensor::empty(device_, {shape[0]});
   ops::fill(0, bias);
   int64_t first = 0;
@@ -57,6 +79,42 @@ Convolution Loader::first_convolution(const std::string& name, const Shape& shap
   using enum ops::Precision;
   return Loader(source_, device_, precision_ == int8 ? f16 : precision_)
       .convolution(name, shape, stride);
+}
+
+Depthwise Loader::depthwise(const std::string& name, const Shape& shape, bool has_bias) const {
+  const Tensor weights = Tensor::empty(device_, {shape[1], shape[2], shape[0]});
+  ops::copy(source_(name + ".weight", shape).transpose(0, 1).transpose(1, 2), weights);
+  return {weights, has_bias ? copied(name + ".bias", {shape[0]}) : Tensor()};
+}
+
+void Loader::fold_batch_norm(const std::string& name, float epsilon, Depthwise& layer) const {
+  const Shape shape = {layer.weights.extent(-1)};
+  const auto values_of = [&](const char* part) { return source_(name + part, shape).to_floats(); };
+  const std::vector<float> means = values_of(".running_mean");
+  const std::vector<float> variances = values_of(".running_var");
+  const std::vector<float> before =
+      layer.bias ? layer.bias.to_floats() : std::vector<float>(shape[0]);
+  std::vector<float> gains = values_of(".weight");
+  std::vector<float> biases = values_of(".bias");
+  for (int64_t i = 0; i < shape[0]; ++i) {
+    gains[i] /= std::sqrt(variances[i] + epsilon);
+    biases[i] += (before[i] - means[i]) * gains[i];
+  }
+  ops::multiply(layer.weights, Tensor::from(device_, shape, gains), layer.weights);
+  layer.bias = Tensor::from(device_, shape, biases);
+}
+
+Linear Loader::lstm_gates(const std::string& name, int64_t layer, int64_t hidden) {
+  const auto name_of = [&](const char* part) {
+    return fmt::format("{}.{}_l{}", name, part, layer);
+  };
+  const int64_t gates = 4 * hidden;
+  const Tensor weights = staging({gates, 2 * hidden});
+  ops::copy(source_(name_of("weight_ih"), {gates, hidden}), weights.slice(1, 0, hidden));
+  ops::copy(source_(name_of("weight_hh"), {gates, hidden}), weights.slice(1, hidden, 2 * hidden));
+  const Tensor bias = copied(name_of("bias_ih"), {gates});
+  ops::add(bias, source_(name_of("bias_hh"), {gates}), bias);
+  return {ops::pack(weights, precision_), bias};
 }
 
 Lstm Loader::lstm(const std::string& name, int64_t inputs, int64_t hidden) const {

@@ -18,7 +18,7 @@ struct LayerNorm {
 
 struct Linear {
   ops::PackedWeights weights;
-  Tensor bias;
+  Tensor bias;  ///< May be absent.
 
   void apply(const Tensor& x, const Tensor& out,
              ops::Activation activation = ops::Activation::none) const {
@@ -40,6 +40,15 @@ struct Convolution {
   /// `residual`, if there is one, is added after the activation, and may be `out`.
   void apply(const Tensor& x, const Tensor& out, ops::Activation activation,
              const Tensor& residual = {}) const;
+};
+
+/// A filter for each channel of [rows, columns, channels], with half a kernel of zeros all round.
+struct Depthwise {
+  Tensor weights;  ///< [rows, columns, channels]
+  Tensor bias;
+
+  /// x may have a single channel, which every filter reads.
+  void apply(const Tensor& x, const Tensor& out, int stride, ops::Activation activation) const;
 };
 
 struct SelfAttention {
@@ -89,13 +98,18 @@ class Loader {
   Loader(Source source, Device device, ops::Precision precision)
       : source_(std::move(source)), device_(std::move(device)), precision_(precision) {}
 
+  Tensor stored(const std::string& name, const Shape& shape) const { return source_(name, shape); }
+  /// Room for f32 weights on their way to being packed, until the next call. It is used again so
+  /// that each does not touch new pages.
+  Tensor staging(const Shape& shape);
   /// An f32 copy, which does not keep the file open.
   Tensor copied(const std::string& name, const Shape& shape) const;
   ops::PackedWeights packed(const std::string& name, const Shape& shape) const;
 
   LayerNorm norm(const std::string& name, int64_t width) const;
-  /// `shape` is [outputs, inputs].
-  Linear linear(const std::string& name, const Shape& shape) const;
+  /// `shape` is [outputs, inputs]. Its results are multiplied by `scale`.
+  Linear linear(const std::string& name, const Shape& shape, bool has_bias = true,
+                float scale = 1) const;
   /// Several projections of one input, each [width, width], as a single one.
   Linear joined(std::span<const Part> parts, int64_t width);
   /// `shape` is [outputs, channels, taps].
@@ -103,18 +117,30 @@ class Loader {
   /// The same, for a network's first layer, which is never int8: it is little of the work, and any
   /// error in it passes through all the others.
   Convolution first_convolution(const std::string& name, const Shape& shape, int stride) const;
+  /// `shape` is [channels, rows, columns].
+  Depthwise depthwise(const std::string& name, const Shape& shape, bool has_bias = true) const;
+  /// Makes a layer do the work of the batch norm NAME, which follows it.
+  void fold_batch_norm(const std::string& name, float epsilon, Depthwise& layer) const;
   /// NAME.weight_ih and so on, of PyTorch's LSTMCell.
   Lstm lstm(const std::string& name, int64_t inputs, int64_t hidden) const;
+  /// One layer of PyTorch's LSTM whose input is as wide as its state, for ops::lstm_step: from the
+  /// input followed by h, to the four gates.
+  Linear lstm_gates(const std::string& name, int64_t layer, int64_t hidden);
 
  private:
   Source source_;
   Device device_;
   ops::Precision precision_;
-  Tensor staging_;  // For `joined`, so that each does not touch new pages.
+  Tensor staging_;
 };
 
 /// The type of activations between layers of this precision.
 DType activation_type(const Device& device, ops::Precision precision);
+
+/// For an operator whose inputs repeat.
+inline Tensor scalar(const Device& device, float value) {
+  return Tensor::from(device, {1}, std::span<const float>(&value, 1));
+}
 
 /// The start of a flat buffer, in a shape.
 inline Tensor shaped(const Tensor& flat, const Shape& shape) {

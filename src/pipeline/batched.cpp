@@ -3,6 +3,7 @@
 #include <deque>
 #include <list>
 
+#include "pipeline/doubtful_text.h"
 #include "pipeline/second_opinion.h"
 #include "pipeline/stitcher.h"
 #include "pipeline/window_cutter.h"
@@ -18,8 +19,11 @@ struct Window {
   Tensor features;
   std::vector<int32_t> prefix;
   std::shared_ptr<ExcerptReviewer> reviewer = {};
-  std::future<WindowResult> done = {};
+  std::future<WindowResult> done = {};  ///< Invalid once it has been waited for.
 
+  bool is_done() const {
+    return !done.valid() || done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
   const Excerpt& excerpt() const { return reviewer->excerpt(); }
   ExcerptReviewer::Outcome& outcome() const { return reviewer->outcome(); }
 };
@@ -38,8 +42,7 @@ class BatchedMode final : public StreamMode {
   }
 
   void collect() override {
-    while (!in_flight_.empty() && (in_flight_.front().done.wait_for(std::chrono::seconds(0)) ==
-                                   std::future_status::ready)) {
+    while (!in_flight_.empty() && in_flight_.front().is_done()) {
       collect_first();
     }
     release();
@@ -116,7 +119,8 @@ class BatchedMode final : public StreamMode {
     // Cutting runs ahead only as far as keeps the batch full, which is what bounds the memory.
     while (!in_flight_.empty() && (std::ssize(in_flight_) >= 2 * stream_.scheduler.batch_size() ||
                                    !stream_.scheduler.wants_more())) {
-      if (stream_.is_ready(in_flight_.front().done)) collect_first();
+      const Window& first = in_flight_.front();
+      if (first.is_done() || stream_.is_ready(first.done)) collect_first();
     }
   }
 
@@ -143,10 +147,31 @@ class BatchedMode final : public StreamMode {
   std::optional<Window> take_first(Windows& windows) {
     Window window = std::move(windows.front());
     windows.pop_front();
-    stream_.wait(std::move(window.done));
+    if (window.done.valid()) stream_.wait(std::move(window.done));
     if (window.outcome().cuts.empty()) return window;
-    send_parts(window, windows);
+    window.outcome().cuts_are_a_trial ? try_parts(std::move(window), windows)
+                                      : send_parts(window, windows);
     return {};
+  }
+
+  /// Waits for the window's parts, and puts either them or it back, done.
+  void try_parts(Window window, Windows& windows) {
+    Windows pending;
+    Windows parts;
+    std::vector<AlignedWord> words;
+    send_parts(window, pending);
+    while (!pending.empty()) {
+      std::optional<Window> part = take_first(pending);
+      if (!part) continue;
+      std::ranges::copy(part->outcome().reading.words, std::back_inserter(words));
+      parts.push_front(std::move(*part));
+    }
+    if (is_better(words, window.outcome().reading.words)) {
+      std::ranges::move(parts, std::front_inserter(windows));
+    } else {
+      window.outcome().cuts.clear();
+      windows.push_front(std::move(window));
+    }
   }
 
   void send_parts(const Window& window, Windows& windows) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/doubtful_text.h"
 #include "pipeline/levels.h"
 #include "pipeline/lost_speech.h"
 #include "pipeline/prompt_effects.h"
@@ -112,6 +113,9 @@ ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
   evidence.can_halve = frames >= kMinSplitFrames;
   evidence.can_split_at_lost_speech =
       evidence.misses_speech && frames >= 2 * kMinSplitFrames && descent_.splits_left > 0;
+  evidence.can_split_at_odd_segment = !abilities_.listens && abilities_.languages.size() > 1 &&
+                                      excerpt_.pauses_known && descent_.trials_left > 0 &&
+                                      frames >= 2 * kMinSplitFrames && find_odd_segment(words);
   return candidate;
 }
 
@@ -132,7 +136,7 @@ bool ExcerptReviewer::after_decoding(const WindowResult& result, Attempt& attemp
   } else if (!best_ || latest.rank() > best_->rank()) {
     best_ = latest;
   } else {  // The faults of a worse attempt are no reason to cut the window up.
-    latest.evidence.can_halve = false;
+    latest.evidence.can_halve = latest.evidence.can_split_at_odd_segment = false;
     latest.evidence.can_split_at_lost_speech &= best_->evidence.misses_speech;
   }
 
@@ -163,12 +167,21 @@ bool ExcerptReviewer::after_decoding(const WindowResult& result, Attempt& attemp
       outcome_.cuts = cuts_around(excerpt_, latest.reading.lost.front());
       seeks_lost_speech_ = true;
       break;
+    case Verdict::split_at_odd_segment:
+      outcome_.cuts = cuts_around(excerpt_, *find_odd_segment(latest.reading.words));
+      outcome_.cuts_are_a_trial = true;
+      return settle(attempt);
   }
   outcome_.reading = std::move(latest.reading);
   return outcome_.cuts.empty();
 }
 
 ExcerptReviewer::Descent ExcerptReviewer::descent_of(const FrameRange& part) const {
+  if (outcome_.cuts_are_a_trial) {
+    Descent descent = descent_;
+    --descent.trials_left;
+    return descent;
+  }
   if (!seeks_lost_speech_) return descent_;
   const Reading& reading = outcome_.reading;
   int64_t lost = 0;
@@ -177,7 +190,7 @@ ExcerptReviewer::Descent ExcerptReviewer::descent_of(const FrameRange& part) con
   const bool is_fluent = reading.words.size() > 2 && reading.result.avg_logprob > kFluent;
   return {descent_.splits_left - (is_fluent ? 0 : 1),
           descent_.is_salvage || 3 * lost > 2 * excerpt_.speech_frames(part),
-          std::max(descent_.peak, std::ranges::max(excerpt_.loudness))};
+          std::max(descent_.peak, std::ranges::max(excerpt_.loudness)), descent_.trials_left};
 }
 
 bool ExcerptReviewer::settle(Attempt& attempt) {

@@ -29,11 +29,13 @@ class ExcerptReviewer final : public Reviewer {
     int splits_left = 2;
     bool is_salvage = false;  ///< That window left it mostly without words.
     float peak = -INFINITY;   ///< The greatest loudness of that window.
+    int trials_left = 2;      ///< Of splits at an odd segment.
   };
 
   struct Outcome {
     Reading reading;
-    std::vector<int64_t> cuts;  ///< If there are any, the parts are to be transcribed instead.
+    std::vector<int64_t> cuts;      ///< If there are any, the parts are to be transcribed instead.
+    bool cuts_are_a_trial = false;  ///< The reading stands unless the parts do better.
     Listening listening;
     bool language_is_settled = true;
     LanguageTracker languages;  ///< What the parts are to start from.

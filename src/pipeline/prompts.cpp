@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "melisma/text.h"
+#include "text/letters.h"
 
 namespace melisma {
 namespace {
@@ -16,10 +17,12 @@ void keep_last(size_t count, std::vector<int32_t>& tokens) {
 
 Prompts::Prompts(const TranscribeOptions& options, const Abilities& abilities,
                  const Vocabulary& vocabulary, const WarningHandler& warn)
-    : longest_(abilities.prompt_tokens) {
+    : longest_(std::max(abilities.prompt_tokens, abilities.hotword_tokens)) {
   const auto encode = [&](std::string_view name, std::string_view text, size_t limit) {
     if (strip(text).empty()) return std::vector<int32_t>();
     std::vector<int32_t> tokens = vocabulary.encode(fmt::format(" {}", strip(text)));
+    if (warn && letters_of(vocabulary.decode(tokens)) != letters_of(text))
+      warn(fmt::format("{}: letters that this model cannot write are left out", name));
     if (tokens.size() > limit && warn) {
       warn(fmt::format("{}: only the last {} of {} tokens are used", name, limit, tokens.size()));
     }

@@ -26,6 +26,7 @@ struct Evidence {
   bool has_rival_language = false;
   bool can_halve = false;
   bool can_split_at_lost_speech = false;
+  bool can_split_at_odd_segment = false;  ///< One may be in another language than the rest.
   bool can_warm = false;
 };
 
@@ -41,6 +42,7 @@ enum class Verdict {
   warmer,
   halve,
   split_at_lost_speech,
+  split_at_odd_segment,
 };
 
 /// Whether the text is to be thrown away: the model heard nobody, or too little to go by.

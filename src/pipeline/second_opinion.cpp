@@ -38,12 +38,13 @@ enum class Opinion { speech, no_speech, unsure };
 Opinion ask(StreamContext& stream, std::span<const float> samples) {
   const Tensor features = stream.features_of(samples);
   const double seconds = std::clamp(seconds_of(features.extent(0)), 2.5, kWrittenSeconds);
-  const WindowResult result = stream.wait(
-      stream.submit({.features = features,
-                     .attempt = {.fold_padding = stream.folds_unwritten(),
-                                 .levels = {{{0, features.extent(0)}, gain_for(samples)}},
-                                 .max_tokens = static_cast<int>(seconds * kTokensPerSecond)},
-                     .reviewer = std::make_shared<DecodeIfPromising>()}));
+  const WindowResult result = stream.wait(stream.submit(
+      {.features = features,
+       .attempt = {.fold_padding = stream.folds_unwritten(),
+                   .levels = {{{0, features.extent(0)}, gain_for(samples)}},
+                   .language = stream.abilities().listens ? std::nullopt : stream.given_language(),
+                   .max_tokens = static_cast<int>(seconds * kTokensPerSecond)},
+       .reviewer = std::make_shared<DecodeIfPromising>()}));
   if (!may_be_speech(result.listening)) return Opinion::no_speech;
   const std::set<int32_t> distinct(result.hypothesis.tokens.begin(),
                                    result.hypothesis.tokens.end());
@@ -55,9 +56,7 @@ Opinion ask(StreamContext& stream, std::span<const float> samples) {
 }  // namespace
 
 SecondOpinion second_opinion_of(StreamContext& stream) {
-  if (!stream.abilities().listens ||
-      stream.options().vad_options.threshold > VadOptions().threshold)
-    return {};
+  if (stream.options().vad_options.threshold > VadOptions().threshold) return {};
   return [&stream](std::span<const float> sample, std::span<const float> phrase) {
     const Opinion first = ask(stream, sample);
     const bool asks_again = first == Opinion::unsure && phrase.size() > sample.size();

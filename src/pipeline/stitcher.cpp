@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "melisma/text.h"
+#include "pipeline/doubtful_text.h"
 #include "pipeline/levels.h"
 #include "text/letters.h"
 #include "text/sentences.h"
@@ -34,6 +35,25 @@ std::optional<std::string> without_stop(const Word& word) {
   return word.text.substr(0, end);
 }
 
+std::string without_mark(const Word& word) {
+  return word.text.substr(0, trailing_punctuation(word.text));
+}
+
+bool is_unclosed(const Word& word) {
+  const std::string bare = without_mark(word);
+  return word.text == bare || word.text == bare + ',';
+}
+
+/// The mark after `last` and then the next word, where `heard` has `last` and `first` together.
+std::string text_after(std::span<const AlignedWord> heard, const Word& last, const Word& first) {
+  const auto found = std::ranges::adjacent_find(heard, [&](const Word& one, const Word& other) {
+    return letters_of(one.text) == letters_of(last.text) &&
+           letters_of(other.text) == letters_of(first.text);
+  });
+  if (found == heard.end()) return {};
+  return found->text.substr(trailing_punctuation(found->text)) + found[1].text;
+}
+
 int64_t frame_of(const HeardWindow& window, double seconds) {
   return window.excerpt.start + nearest_frame(seconds);
 }
@@ -53,6 +73,14 @@ void Stitcher::add(HeardWindow window) {
                              seconds_of(excerpt.start + lost.end), describe(window.origin)));
   }
   std::vector<AlignedWord>& words = window.reading.words;
+  if (!stream_.abilities().listens && stream_.options().logprob_threshold && !words.empty() &&
+      is_gibberish(window.reading.result)) {
+    stream_.warn(fmt::format(
+        "the text from {:.1f} s to {:.1f} s{} is doubtful: the speech is unclear, or in a language "
+        "that this model lacks",
+        seconds_of(frame_of(window, words.front().start)),
+        seconds_of(frame_of(window, words.back().end)), describe(window.origin)));
+  }
   if (const auto tail = std::ranges::find(tails_, window.origin, &HeardWindow::origin);
       tail != tails_.end()) {
     if (!words.empty()) mend_seam(*tail, window);
@@ -61,8 +89,11 @@ void Stitcher::add(HeardWindow window) {
   }
   if (words.empty()) return;
 
-  const bool waits =
-      without_stop(words.back()) && excerpt.next_speech - excerpt.speech.back().end < kLongPause;
+  // A model that stops where the audio does leaves a sentence open, and starts the next window with
+  // a capital all the same.
+  const bool is_open = stream_.abilities().keeps_pace && is_unclosed(words.back());
+  const bool waits = (is_open || without_stop(words.back())) &&
+                     excerpt.next_speech - excerpt.speech.back().end < kLongPause;
   std::vector<size_t> counts = group_words(words);
   if (waits) counts.pop_back();
   size_t done = 0;
@@ -117,11 +148,16 @@ void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after) {
       before.reading.result.language.index != after.reading.result.language.index) {
     return;
   }
-  const std::string bare = *without_stop(last);
+  const bool has_stop = without_stop(last).has_value();
+  const std::string bare = without_mark(last);
   const bool goes_on = initial_case(first.text) == LetterCase::lower;
-  if (goes_on && pause < kShortPause) return respell(last, bare, vocabulary);
-  const bool is_sure = std::exp(last.logprobs.back() + first.logprobs.front()) > kSure;
-  if (!goes_on && (pause >= kShortPause || (is_sure && pause >= kBreath))) return;
+  if (has_stop) {
+    if (goes_on && pause < kShortPause) return respell(last, bare, vocabulary);
+    const bool is_sure = std::exp(last.logprobs.back() + first.logprobs.front()) > kSure;
+    if (!goes_on && (pause >= kShortPause || (is_sure && pause >= kBreath))) return;
+  } else if (initial_case(first.text) != LetterCase::upper) {
+    return;
+  }
 
   const std::string heard = hear_seam(before, after);
   const size_t mark_end = leading_punctuation(heard);
@@ -129,9 +165,9 @@ void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after) {
   const std::string_view next = std::string_view(heard).substr(mark_end);
   if (ends_sentence(marked.text) && goes_on)
     respell(first, with_initial(LetterCase::upper, first.text), vocabulary);
-  if (next.empty() || ends_sentence(marked.text)) return;
+  if (next.empty() || (has_stop && ends_sentence(marked.text))) return;
   respell(last, marked.text, vocabulary);
-  if (initial_case(next) == LetterCase::lower)
+  if (initial_case(next) == LetterCase::lower && !ends_sentence(marked.text))
     respell(first, with_initial(LetterCase::lower, first.text), vocabulary);
 }
 
@@ -143,15 +179,17 @@ std::string Stitcher::hear_seam(const HeardWindow& before, const HeardWindow& af
       tail, [&](const Word& word) { return word.end > tail.back().end - kSeamReach; });
   std::string said;
   for (auto word = from; word + 1 != tail.end(); ++word) said += word->text;
-  said += *without_stop(tail.back());
+  said += without_mark(tail.back());
 
   const int64_t left_end = before.excerpt.frames();
   const FrameRange left{std::min(nearest_frame(from->start), left_end - 1), left_end};
   const FrameRange right =
       FrameRange{0, nearest_frame(head[0].start + kSeamReach)}.within({0, after.excerpt.frames()});
   const int64_t frames = left.size() + right.size();
-  std::vector<int32_t> prefix = vocabulary.encode(said);
   const Abilities& abilities = stream_.abilities();
+  // A model that cannot be led up to the seam writes all of it.
+  const bool is_led = abilities.prefix_tokens > 0;
+  std::vector<int32_t> prefix = vocabulary.encode(is_led ? said : "");
   if (frames > abilities.longest_window || prefix.size() > abilities.prefix_tokens) return {};
   const Tensor features =
       Tensor::empty(after.features.device(), {frames, after.features.extent(1)});
@@ -168,8 +206,11 @@ std::string Stitcher::hear_seam(const HeardWindow& before, const HeardWindow& af
                                                .levels = levels_of(both),
                                                .language = before.reading.result.language,
                                                .prefix = std::move(prefix),
-                                               .max_tokens = 3}}));
-  return vocabulary.decode(result.hypothesis.tokens);
+                                               .max_tokens = is_led ? 3 : Attempt().max_tokens}}));
+  if (is_led) return vocabulary.decode(result.hypothesis.tokens);
+  std::vector<AlignedWord> heard = split_words(vocabulary, result.alignment, result.language.index);
+  join_punctuation(stream_.options(), heard);
+  return text_after(heard, tail.back(), head[0]);
 }
 
 }  // namespace melisma

@@ -15,8 +15,8 @@ struct HeardWindow {
   Reading reading;
 };
 
-/// Turns windows into segments. The model tends to close a window with a full stop, so such a last
-/// segment waits for the next window, which shows whether its sentence goes on.
+/// Turns windows into segments. A model tends to close a window with a full stop and to open one
+/// with a capital, so a last segment may wait for the next window to show whether it goes on.
 class Stitcher {
  public:
   explicit Stitcher(StreamContext& stream) : stream_(stream) {}
@@ -29,7 +29,7 @@ class Stitcher {
  private:
   void emit(const HeardWindow& window, std::span<const AlignedWord> words);
   void mend_seam(HeardWindow& before, HeardWindow& after);
-  /// What the model writes after the last word but for its stop, when it hears both sides.
+  /// What the model writes after the last word but for its mark, when it hears both sides.
   std::string hear_seam(const HeardWindow& before, const HeardWindow& after);
 
   StreamContext& stream_;

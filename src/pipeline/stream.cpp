@@ -22,7 +22,7 @@ constexpr int64_t kFewWaiting = 2 * kSampleRate;
 /// Plain samples are queued in blocks of up to this many.
 constexpr size_t kBlockSamples = 2 * kSampleRate;
 /// A longer timeout is cut to this, which overflows no clock.
-constexpr std::chrono::milliseconds kLongestWait = std::chrono::hours(24);
+constexpr std::chrono::milliseconds kLongestWait = std::chrono::years(100);
 
 /// Gives a mode each origin's blocks as unbroken stretches. A short hole is filled with silence; a
 /// long one ends a stretch.

@@ -36,10 +36,6 @@ void require_sound(std::span<const float> samples, int64_t start) {
   }
 }
 
-void throw_if_cancelled(const TranscribeHooks& hooks) {
-  if (hooks.cancel != nullptr && *hooks.cancel) fail(ErrorKind::cancelled, "cancelled");
-}
-
 Engine::Engine(Model loaded, int batch_size)
     : model(std::move(loaded)),
       scheduler(model.recogniser(), choose_batch_size(model, batch_size), tally) {}
@@ -65,9 +61,8 @@ std::vector<FrameRange> StreamContext::clips() const {
 }
 
 std::optional<LanguageChoice> StreamContext::given_language() const {
-  const std::vector<int>& candidates = settings().languages;
-  if (candidates.size() > 1 && abilities().listens) return {};
-  return LanguageChoice{candidates[0], 1.0 / static_cast<double>(candidates.size())};
+  if (settings().languages.size() > 1 && settings().listens) return {};
+  return settings().presumed_language();
 }
 
 void StreamContext::move_to(int64_t position, int64_t end) {
@@ -103,7 +98,7 @@ void StreamContext::warn(const std::string& message) const {
 
 void StreamContext::throw_if_cancelled() const {
   if (transcription_->abandoned) fail(ErrorKind::cancelled, "cancelled");
-  melisma::throw_if_cancelled(hooks_);
+  throw_if_set(hooks_.cancel);
 }
 
 }  // namespace melisma

@@ -15,8 +15,6 @@ inline constexpr std::chrono::milliseconds kPollTime{25};
 /// Throws Error (audio) for a sample that is not finite or is absurd. `start` numbers the first.
 void require_sound(std::span<const float> samples, int64_t start);
 
-void throw_if_cancelled(const TranscribeHooks& hooks);
-
 /// What all the streams of one Transcriber share.
 struct Engine {
   /// `batch_size` is 0 for one that suits the model and its device.

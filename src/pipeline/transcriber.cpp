@@ -59,7 +59,7 @@ class SourceFeeder {
   void deliver(std::chrono::milliseconds patience) {
     using Kind = StreamEvent::Kind;
     while (!transcript_) {
-      throw_if_cancelled(hooks_);
+      throw_if_set(hooks_.cancel);
       std::optional<StreamEvent> event = stream_.take(patience);
       if (!event) return;
       if (event->kind == Kind::segment && hooks_.on_segment) hooks_.on_segment(event->segment);
@@ -131,7 +131,7 @@ std::vector<SpeechRegion> find_speech(std::span<const float> samples, const VadO
   VoiceDetector detector;
   std::vector<float> probabilities;
   for (size_t at = 0; at < samples.size(); at += kPieceSamples) {
-    throw_if_cancelled(hooks);
+    throw_if_set(hooks.cancel);
     detector.push(samples.subspan(at, std::min(kPieceSamples, samples.size() - at)), probabilities);
   }
   detector.finish(probabilities);

@@ -54,7 +54,7 @@ void TranscriptBuilder::heard(const LanguageChoice& language, double seconds) {
 
 void TranscriptBuilder::write_in_one_script(std::string& text, std::span<Word> words,
                                             int language) {
-  const std::string_view code = kLanguages.at(language).code;
+  const std::string_view code = code_of(language);
   if (code != "zh" && code != "yue") return;
   if (!script_) {
     script_ = script_asked_for(settings_.options)
@@ -78,7 +78,7 @@ void TranscriptBuilder::add(Segment segment, const AudioOrigin& origin, int lang
       std::clamp(segment.end, has_words ? segment.words.back().end : segment.start, latest);
   if (!settings_.options.word_timestamps) segment.words = std::vector<Word>();
   write_in_one_script(segment.text, segment.words, language);
-  segment.language = kLanguages.at(language).code;
+  segment.language = code_of(language);
   segment.track = origin.track;
   segment.channel = origin.channel;
   const auto place = std::ranges::upper_bound(waiting_, segment.start, {}, &Segment::start);
@@ -98,7 +98,7 @@ void TranscriptBuilder::release(double seconds) {
 Transcript TranscriptBuilder::finish(double duration, std::optional<std::string> text) {
   progress_ = -1;  // The end is always reported.
   release(duration);
-  if (languages_.empty()) heard({settings_.languages[0], 1.0 / settings_.languages.size()}, 0);
+  if (languages_.empty()) heard(settings_.presumed_language(), 0);
   const auto& [language, share] = *std::ranges::max_element(
       languages_, {}, [](const auto& entry) { return entry.second.seconds; });
   if (text) {
@@ -107,7 +107,7 @@ Transcript TranscriptBuilder::finish(double duration, std::optional<std::string>
   } else {
     for (const Segment& segment : transcript_.segments) transcript_.text += segment.text;
   }
-  transcript_.language = kLanguages.at(language).code;
+  transcript_.language = code_of(language);
   transcript_.language_probability = share.probability;
   transcript_.duration = duration;
   transcript_.has_words = settings_.options.word_timestamps;

@@ -97,7 +97,8 @@ std::optional<std::string> language_name(std::string_view language) {
 }
 
 std::vector<std::string> spoken_languages(const Transcript& transcript) {
-  std::vector<std::string> codes = {transcript.language};
+  std::vector<std::string> codes;
+  if (!transcript.language.empty()) codes.push_back(transcript.language);
   for (const Segment& segment : transcript.segments) {
     const std::string& code = segment.language;
     if (!code.empty() && std::ranges::count(codes, code) == 0) codes.push_back(code);

@@ -22,6 +22,8 @@ class Vocabulary {
   virtual std::string decode(std::span<const int32_t> tokens) const = 0;
   /// Of a text token. They may be only part of a character.
   virtual const std::string& bytes_of(int32_t id) const = 0;
+  /// Whether only a space begins a word. If not, a token that is a mark begins one too.
+  virtual bool marks_word_starts() const { return false; }
 };
 
 }  // namespace melisma

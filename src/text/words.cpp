@@ -60,11 +60,11 @@ void respell(AlignedWord& word, std::string text, const Vocabulary& vocabulary) 
 
 std::vector<AlignedWord> split_words(const Vocabulary& vocabulary, const Alignment& alignment,
                                      int language) {
-  const bool spaced = std::ranges::count(kUnspacedLanguages, kLanguages.at(language).code) == 0;
+  const bool spaced = std::ranges::count(kUnspacedLanguages, code_of(language)) == 0;
   std::vector<AlignedWord> words;
   for (AlignedWord& piece : split_characters(vocabulary, alignment.tokens)) {
     if (!spaced || words.empty() || piece.text.starts_with(' ') ||
-        occurs_in(kAsciiMarks, strip(piece.text))) {
+        (!vocabulary.marks_word_starts() && occurs_in(kAsciiMarks, strip(piece.text)))) {
       words.push_back(std::move(piece));
     } else {
       append(words.back(), piece);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "weights/json_file.h"
 #include "weights/pytorch.h"
 #include "weights/safetensors.h"
 
@@ -37,6 +38,14 @@ void refuse_as_no_model(std::string_view source, const HasFile& has, std::string
     if (has(name)) reject(source, "holds {}", contents);
   }
   reject(source, "{}", lack);
+}
+
+void refuse_quantised(const ModelFile& config) {
+  read_json_object(config, config.bytes(), [&](const nlohmann::json& object) {
+    if (!member(object, "quantization_config").is_null()) {
+      reject(config.name(), "the weights are quantised; use the model that they were made from");
+    }
+  });
 }
 
 std::string require_weights(const fs::path& folder) {

@@ -28,6 +28,9 @@ std::set<std::string> weight_files(const std::filesystem::path& folder, const st
 [[noreturn]] void refuse_as_no_model(std::string_view source, const HasFile& has,
                                      std::string_view lack);
 
+/// Throws for a config.json that says so of its weights, which spares their download.
+void refuse_quantised(const ModelFile& config);
+
 /// As find_weights, but throws if the folder has none.
 std::string require_weights(const std::filesystem::path& folder);
 /// The tensors of all its shards.

@@ -20,6 +20,7 @@ include(../../cmake/export.cmake)
 
 set(sources
   core/backend core/tensor io/audio/headers io/audio/input_file io/audio/wav_joiner
+  models/parakeet/config models/parakeet/hotwords models/parakeet/pieces text/letters
   models/whisper/byte_pairs models/whisper/checkpoint models/whisper/hugging_face
   models/whisper/single_files models/whisper/stock_models models/whisper/tokenizer
   models/whisper/vocabulary_files text/language_tag text/languages text/utf8 weights/ggml
@@ -33,7 +34,7 @@ target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB:
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds readers)
-foreach(target folder form ggml pytorch retry safetensors tokenizer vocabulary wav)
+foreach(target folder form ggml parakeet pytorch retry safetensors tokenizer vocabulary wav)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} readers -fsanitize=fuzzer)
 endforeach()

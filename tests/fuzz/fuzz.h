@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/model_files.h"
 #include "weights/stored_tensor.h"
 
 namespace melisma::fuzz {
@@ -22,6 +23,18 @@ inline void require(bool condition) {
 
 inline std::string_view as_text(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};
+}
+
+/// Gives each file the input up to the next zero byte, and returns the rest.
+inline std::string_view write_files(const std::filesystem::path& folder,
+                                    std::initializer_list<const char*> names,
+                                    std::string_view input) {
+  for (const char* name : names) {
+    const std::string_view text = input.substr(0, input.find('\0'));
+    test::write_file(folder / name, text);
+    input.remove_prefix(std::min(text.size() + 1, input.size()));
+  }
+  return input;
 }
 
 /// The one way in which an action may fail is an Error of this kind, in one line.

@@ -72,6 +72,12 @@ void write_seeds() {
              R"({"added_tokens":[{"id":1,"special":true}],"model":{"dropout":null,"vocab":)" +
                  vocab_json(tokens) + R"(,"merges":[["Ġ","a"]]}})");
   write_seed("tokenizer", "text", " It's  42 abcd,\n\té 世界 ♪🎵 <|en|> ");
+  write_seed("parakeet", "files",
+             std::string(R"({"model_type":"parakeet_tdt","vocab_size":5,"blank_token_id":4,)"
+                         R"("durations":[0,1],"encoder_config":{"hidden_size":1024}})") +
+                 '\0' + R"({"feature_extractor":{"n_fft":512,"preemphasis":0.9}})" + '\0' +
+                 R"({"model":{"vocab":{"\u2581":0,"a":1,"<0xC3>":2,"<0xA9>":3}}})" + '\0' +
+                 " é, aa");
   write_seed("folder", "shards",
              config_json(small_shape()) + '\0' +
                  R"({"alignment_heads":[[1,0],[0,1]],"language":"<|de|>"})" + '\0' +

@@ -100,12 +100,24 @@ TEST_F(FineTunes, AnotherArchitectureIsRefusedBeforeItsWeights) {
         {R"({"architectures": ["WhisperForAudioClassification"],)" + whisper, "half of Whisper"},
         {R"({"quantization_config": {"load_in_8bit": true},)" + whisper, "quantised"},
         {R"({"activation_function": "relu",)" + whisper, "must be gelu"},
+        {R"({"model_type": "parakeet_ctc"})", "only TDT"},
         {R"({"model_type": "whisper", "n_mels": 80})", "num_mel_bins"},
         {config_json(small_shape(80, 32000)), "vocabulary size is 32000"}}) {
     files_["config.json"] = {config, "config"};
     EXPECT_THAT(error_of(fmt::format("a/{}", ++count), ErrorKind::model), HasSubstr(cause));
   }
   EXPECT_THAT(store_.take_requests(), IsEmpty());
+}
+
+TEST_F(Hub, ParakeetComesWithTheDescriptionOfItsFeatures) {
+  files_["config.json"] = {R"({"model_type": "parakeet_tdt", "encoder_config": {}})", "config"};
+  files_["processor_config.json"] = {"features", "processor"};
+  const fs::path folder = fetch_model("parakeet");
+  EXPECT_THAT(folder.string(), HasSubstr("models--nvidia--parakeet-tdt-0.6b-v3"));
+  EXPECT_EQ(read_file(folder / "processor_config.json"), "features");
+  hub_.take_requests();
+  EXPECT_EQ(fetch_model("parakeet"), folder);
+  EXPECT_THAT(hub_.take_requests(), IsEmpty());
 }
 
 TEST_F(FineTunes, ARepositoryOfAnotherFormatSaysWhatItHolds) {

@@ -26,7 +26,12 @@ LAYERS = [
 FRONT_ENDS = ["src/capi", "apps", "python/native"]
 # What a front end may take beyond the public API: the commands that measure and check the library.
 PRIVATE_USES = {
-    "apps/device_commands.cpp": ("src/bench/", "src/check/", "src/backends/devices.h"),
+    "apps/device_commands.cpp": (
+        "src/bench/",
+        "src/models/bench/",
+        "src/check/",
+        "src/backends/devices.h",
+    ),
 }
 # It only formats the message of a public Error, and has no code in the library.
 OPEN_TO_FRONT_ENDS = "src/core/fail.h"

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "models/whisper/tokenizer.h"
+#include "pipeline/doubtful_text.h"
 #include "pipeline/language_tracker.h"
 #include "pipeline/prompt_effects.h"
 #include "pipeline/timed_words.h"
@@ -15,13 +16,21 @@ namespace {
 using testing::ElementsAre;
 
 constexpr std::pair<std::string_view, bool Evidence::*> kFields[] = {
-    {"no_speech", &Evidence::no_speech},  {"unsure", &Evidence::unsure},
-    {"repeats", &Evidence::repeats},      {"voiced", &Evidence::voiced},
-    {"overflows", &Evidence::overflows},  {"recites", &Evidence::recites},
-    {"misses", &Evidence::misses_speech}, {"background", &Evidence::is_background},
-    {"harmed", &Evidence::prompt_harmed}, {"+full", &Evidence::can_encode_in_full},
-    {"+louder", &Evidence::can_amplify},  {"+language", &Evidence::has_rival_language},
-    {"+halve", &Evidence::can_halve},     {"+split", &Evidence::can_split_at_lost_speech},
+    {"no_speech", &Evidence::no_speech},
+    {"unsure", &Evidence::unsure},
+    {"repeats", &Evidence::repeats},
+    {"voiced", &Evidence::voiced},
+    {"overflows", &Evidence::overflows},
+    {"recites", &Evidence::recites},
+    {"misses", &Evidence::misses_speech},
+    {"background", &Evidence::is_background},
+    {"harmed", &Evidence::prompt_harmed},
+    {"+full", &Evidence::can_encode_in_full},
+    {"+louder", &Evidence::can_amplify},
+    {"+language", &Evidence::has_rival_language},
+    {"+halve", &Evidence::can_halve},
+    {"+split", &Evidence::can_split_at_lost_speech},
+    {"+odd", &Evidence::can_split_at_odd_segment},
     {"+warm", &Evidence::can_warm}};
 
 TEST(Review, FollowsTheTable) {
@@ -31,6 +40,8 @@ TEST(Review, FollowsTheTable) {
       {"voiced no_speech +full", keep},  // Probable text outweighs that.
       {"voiced harmed", without_prompt},
       {"voiced +language", other_language},
+      {"voiced +odd +louder", split_at_odd_segment},
+      {"voiced misses +odd +split", split_at_lost_speech},
 
       {"no_speech unsure +full +louder +warm", drop},
       {"voiced no_speech unsure misses +full +louder +halve +split +warm", encode_in_full},
@@ -85,9 +96,38 @@ TEST(Review, GivesUpNoSpeechWhileAShortcutIsLeftAndAsksForNothingThatIsNot) {
                             e.has_rival_language,
                             e.can_warm && !has_remedy,
                             e.can_halve,
-                            e.can_split_at_lost_speech && e.misses_speech};
+                            e.can_split_at_lost_speech && e.misses_speech,
+                            e.can_split_at_odd_segment};
     ASSERT_TRUE(allowed[static_cast<size_t>(review(e))]) << bits;
   }
+}
+
+/// Sentences of ten words, each word of 0.3 s and one token with its sentence's log-probability.
+std::vector<AlignedWord> sentences_with(std::initializer_list<float> logprobs) {
+  std::vector<AlignedWord> words;
+  for (const float logprob : logprobs) {
+    for (int i = 0; i < 10; ++i) {
+      const double start = 0.3 * static_cast<double>(words.size());
+      const char* text = i == 0 ? " One" : (i == 9 ? " end." : " word");
+      words.push_back({{text, start, start + 0.3}, start, 0, {0}, {logprob}});
+    }
+  }
+  return words;
+}
+
+TEST(DoubtfulText, TheLeastProbableOfSeveralSegmentsIsOdd) {
+  const auto odd = find_odd_segment(sentences_with({-0.5, -0.9, -0.01}));
+  EXPECT_EQ(odd.value_or(FrameRange()), (FrameRange{300, 600}));
+  EXPECT_FALSE(find_odd_segment(sentences_with({-0.2, -0.01})));
+  EXPECT_FALSE(find_odd_segment(sentences_with({-0.9})));
+}
+
+TEST(DoubtfulText, PartsDoNotWinByALittleOrByLeavingWordsOut) {
+  const std::vector<AlignedWord> whole = sentences_with({-0.5, -0.1});
+  EXPECT_TRUE(is_better(sentences_with({-0.1, -0.1}), whole));
+  EXPECT_FALSE(is_better(sentences_with({-0.48, -0.1}), whole));
+  EXPECT_FALSE(is_better(sentences_with({-0.01}), whole));
+  EXPECT_FALSE(is_better({}, whole));
 }
 
 constexpr int kEnglish = 0;

@@ -8,6 +8,7 @@
 #include "backends/cpu/context.h"
 #include "backends/cpu/cpu_backend.h"
 #include "pipeline/setups.h"
+#include "support/random_parakeet.h"
 
 namespace melisma::test {
 namespace {
@@ -133,7 +134,21 @@ TEST(SealedDevice, RunsWithTheHalfActivationsOfAGpu) {
   EXPECT_NEAR(half.segments[0].avg_logprob, full.segments[0].avg_logprob, 0.05);
 }
 
-/// Checks that each step issues the same calls, then one download, and none of `absent` besides.
+/// Checks that the steps, which end with `last`, issue the same calls, then one download, and none
+/// of `absent` besides. Returns their number.
+size_t count_uniform_steps(const std::string& log, const calls::Call& last, const char* absent) {
+  const char letter = SealedBackend::letter_of(last.index());
+  std::vector<std::string> steps;
+  for (size_t from = log.find(letter), to = 0;
+       (to = log.find(letter, from + 1)) != std::string::npos; from = to) {
+    steps.push_back(log.substr(from + 1, to - from));
+    EXPECT_EQ(steps.back(), steps[0]);
+  }
+  EXPECT_EQ(steps.at(0)[0], SealedBackend::kDownload);
+  EXPECT_EQ(steps[0].find_first_of(absent, 1), std::string::npos) << steps[0];
+  return steps.size();
+}
+
 void expect_uniform_steps(TranscribeOptions options, const char* absent) {
   const auto backend = std::make_shared<SealedBackend>(true);
   options.beam_size = 2;
@@ -142,17 +157,9 @@ void expect_uniform_steps(TranscribeOptions options, const char* absent) {
   transcribe_on(Device(backend), ops::Precision::int8, options);
 
   const Tensor none;
-  const char last_call = SealedBackend::letter_of(
-      calls::Call(calls::AdvanceSearch{none, none, {}, none, none}).index());
-  std::vector<std::string> steps;
-  for (size_t from = backend->log.find(last_call), to = 0;
-       (to = backend->log.find(last_call, from + 1)) != std::string::npos; from = to) {
-    steps.push_back(backend->log.substr(from + 1, to - from));
-  }
-  ASSERT_EQ(steps.size(), 11U);
-  for (const std::string& step : steps) EXPECT_EQ(step, steps[0]);
-  EXPECT_EQ(steps[0][0], SealedBackend::kDownload);
-  EXPECT_EQ(steps[0].find_first_of(absent, 1), std::string::npos) << steps[0];
+  EXPECT_EQ(
+      count_uniform_steps(backend->log, calls::AdvanceSearch{none, none, {}, none, none}, absent),
+      11U);
 }
 
 TEST(SealedDevice, StepsIssueTheSameCallsAndOneDownload) {
@@ -164,6 +171,19 @@ TEST(SealedDevice, TheRepetitionRulesAddNoDownloadAndNoAllocation) {
   options.repetition_penalty = 1.5;
   options.no_repeat_ngram_size = 2;
   expect_uniform_steps(options, "$+.");
+}
+
+TEST(SealedDevice, RunsParakeetWithOneDownloadInAStep) {
+  const RandomParakeet network;
+  const auto backend = std::make_shared<SealedBackend>(false);
+  const Transcript transcript =
+      Transcriber(Model::load(network.folder.path(), Device(backend), ops::Precision::f32), 2)
+          .transcribe(network.waveform(), unreviewed_options());
+  EXPECT_EQ(tokens_of(transcript), network.record["tokens"].get<std::vector<int32_t>>());
+  const Tensor none;
+  EXPECT_GT(
+      count_uniform_steps(backend->log, calls::AdvanceTransducer{none, none, {}, none}, "#$+."),
+      tokens_of(transcript).size());
 }
 
 }  // namespace

@@ -54,12 +54,25 @@ inline TranscribeOptions brief_options(Mode mode) {
           .vad = false};
 }
 
+/// For a model whose search ends by itself.
+inline TranscribeOptions unreviewed_options() {
+  return {.logprob_threshold = {}, .word_timestamps = true, .vad = false};
+}
+
 inline std::vector<int32_t> tokens_of(const Transcript& transcript) {
   std::vector<int32_t> tokens;
   for (const Segment& segment : transcript.segments) {
     tokens.insert(tokens.end(), segment.tokens.begin(), segment.tokens.end());
   }
   return tokens;
+}
+
+inline std::vector<float> logprobs_of(const Transcript& transcript) {
+  std::vector<float> logprobs;
+  for (const Segment& segment : transcript.segments) {
+    logprobs.insert(logprobs.end(), segment.token_logprobs.begin(), segment.token_logprobs.end());
+  }
+  return logprobs;
 }
 
 inline std::vector<Word> words_of(const Transcript& transcript) {

@@ -28,14 +28,6 @@ std::string refusal(ErrorKind kind, const std::function<void()>& call) {
   return "nothing was thrown";
 }
 
-std::vector<float> logprobs_of(const Transcript& transcript) {
-  std::vector<float> logprobs;
-  for (const Segment& segment : transcript.segments) {
-    logprobs.insert(logprobs.end(), segment.token_logprobs.begin(), segment.token_logprobs.end());
-  }
-  return logprobs;
-}
-
 TEST(Transcriber, ConcurrentCallsGiveWhatEachGivesAloneToTheBit) {
   const auto transcribe = [](Transcriber& transcriber, uint32_t call) {
     TranscribeOptions options = brief_options(call % 3 == 2 ? Mode::sequential : Mode::batched);

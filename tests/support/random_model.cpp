@@ -82,18 +82,23 @@ ModelShape small_shape(int mels, int vocabulary, int encoder_layers, int decoder
           .vocabulary = vocabulary};
 }
 
-std::vector<float> random_weights(const std::string& name, const Shape& shape, uint32_t seed) {
+std::vector<float> spread_values(const std::string& name, int64_t count, float centre, float spread,
+                                 uint32_t seed) {
   uint32_t stream = seed;
   for (const uint8_t letter : name) stream = random_bits(stream, letter);
   // Odd multiples of the step, 7 bits wide; with a gain's 1 they still fit bf16's 8 bits.
-  const float step = scale_of(name) / 64;
-  const float centre = name.ends_with("layer_norm.weight") && name != kOutputGain ? 1 : 0;
-  std::vector<float> values(shape.count());
+  const float step = spread / 64;
+  std::vector<float> values(count);
   for (uint32_t i = 0; i < values.size(); ++i) {
     const auto level = static_cast<int>(random_bits(stream, i) >> 26U);
     values[i] = centre + step * static_cast<float>(2 * level - 63);
   }
   return values;
+}
+
+std::vector<float> random_weights(const std::string& name, const Shape& shape, uint32_t seed) {
+  const float centre = name.ends_with("layer_norm.weight") && name != kOutputGain ? 1 : 0;
+  return spread_values(name, shape.count(), centre, scale_of(name), seed);
 }
 
 std::vector<std::string> synthetic_tokens(int vocabulary) {

@@ -27,6 +27,10 @@ struct RandomModel {
 /// Writes config.json, vocab.json and the weights into a folder, which it creates.
 void write_random_model(const std::filesystem::path& folder, const RandomModel& model = {});
 
+/// Values that lie evenly within `spread` of `centre`, and depend on the name.
+std::vector<float> spread_values(const std::string& name, int64_t count, float centre, float spread,
+                                 uint32_t seed);
+
 /// The values of a tensor, by its name in the files less `model.`.
 std::vector<float> random_weights(const std::string& name, const Shape& shape, uint32_t seed);
 

@@ -59,7 +59,7 @@ def _parser() -> _Parser:
     add("--files-per-batch", type=int, metavar="N", help="most files an actor takes at once [32]")
 
     add = parser.add_argument_group("as for `melisma transcribe`").add_argument
-    add("--model", metavar="NAME", help="a name, repository, folder or .bin file [base]")
+    add("--model", metavar="NAME", help="a name, repository, folder, .pt or .bin file [base]")
     add("--model-dir", metavar="DIR", help="where each node keeps downloads")
     add("--device", metavar="NAME", help="[cuda with --num-gpus, or else cpu]")
     add("--precision", choices=["auto", "f32", "f16", "int8"])

@@ -28,10 +28,6 @@ auto unwrapped(const Work& work) {
   }
 }
 
-void throw_if_set(const std::atomic<bool>* cancel) {
-  if (cancel != nullptr && *cancel) fail(ErrorKind::cancelled, "cancelled");
-}
-
 class FileAudio final : public AudioSource {
  public:
   FileAudio(InputFile file, WarningHandler warn, const AudioOptions& options)
@@ -136,7 +132,7 @@ std::unique_ptr<melisma::AudioSource> melisma::open_audio(const std::filesystem:
                                                           const AudioOptions& options) {
   return io::unwrapped([&] {
     return std::make_unique<io::FileAudio>(
-        io::InputFile(path, [&] { io::throw_if_set(options.cancel); }), warn, options);
+        io::InputFile(path, [&] { throw_if_set(options.cancel); }), warn, options);
   });
 }
 

@@ -29,7 +29,7 @@ int json_number(const ModelFile& file, const json& value, std::string_view label
 
 void check_architecture(const ModelFile& file, const json& config) {
   const std::string type = config.value("model_type", "whisper");
-  if (type != "whisper") reject(file.name(), "a {} model, not Whisper", quote(type));
+  if (type != "whisper") reject(file.name(), "a {} model, not Whisper or Parakeet", quote(type));
   for (const json& name : member(config, "architectures")) {
     if (name == "WhisperForAudioClassification" || name == "WhisperForCausalLM") {
       reject(file.name(), "a {} model, which has only half of Whisper", name.dump());
@@ -130,11 +130,7 @@ ModelShape read_config(const ModelFile& file) {
 
 void check_config(const ModelFile& file) {
   read_config(file);
-  read_json_object(file, file.bytes(), [&](const json& config) {
-    if (!member(config, "quantization_config").is_null()) {
-      reject(file.name(), "the weights are quantised; use the model that they were made from");
-    }
-  });
+  refuse_quantised(file);
 }
 
 StoredModel read_hugging_face_folder(const fs::path& folder) {

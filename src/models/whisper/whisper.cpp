@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "core/fail.h"
 #include "models/family.h"
 #include "models/whisper/batch.h"
 #include "models/whisper/reference_reader.h"
+#include "models/whisper/stages.h"
 #include "models/whisper/stock_models.h"
 
 namespace melisma::whisper {
@@ -46,7 +46,6 @@ class Whisper final : public Recogniser {
         network_(checkpoint, source.path.string(), source.device, source.precision),
         abilities_(abilities_of(network_, checkpoint)) {}
 
-  const Network& network() const { return network_; }
   const Abilities& abilities() const override { return abilities_; }
   const Vocabulary& vocabulary() const override { return network_.tokenizer; }
   int64_t bytes_per_window() const override { return Decoder::bytes_per_window(network_); }
@@ -62,6 +61,10 @@ class Whisper final : public Recogniser {
   std::unique_ptr<SequentialReader> make_sequential_reader(const TranscribeOptions& options,
                                                            int64_t frames) const override {
     return std::make_unique<ReferenceReader>(network_.tokenizer, options, frames);
+  }
+
+  void time_stages(bench::StageTable& table) const override {
+    whisper::time_stages(network_, table);
   }
 
  private:
@@ -87,15 +90,6 @@ ModelFamily family() {
           .check_config = check_config,
           .optional_files = {kGenerationFile},
           .vocabulary_lenders = stock_vocabulary_lenders};
-}
-
-const Network& network_of(const Model& model) {
-  const auto* whisper = dynamic_cast<const Whisper*>(&model.recogniser());
-  if (!whisper) {
-    fail(ErrorKind::invalid_argument, "{}: is not a Whisper model",
-         model.recogniser().source().path.string());
-  }
-  return whisper->network();
 }
 
 }  // namespace melisma::whisper

@@ -1,4 +1,4 @@
-// Whisper as a recogniser, and the ways into it that benchmarks and tests need.
+// Whisper as a recogniser, from weights that need not lie in a file.
 #pragma once
 
 #include "models/recogniser.h"
@@ -8,8 +8,5 @@ namespace melisma::whisper {
 
 std::unique_ptr<Recogniser> make_recogniser(const Recogniser::Source& source,
                                             const Checkpoint& checkpoint);
-
-/// Throws Error (invalid_argument) for a model of another family.
-const Network& network_of(const Model& model);
 
 }  // namespace melisma::whisper

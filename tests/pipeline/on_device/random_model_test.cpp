@@ -3,6 +3,7 @@
 
 #include "core/backend.h"
 #include "pipeline/on_device/comparison.h"
+#include "support/random_parakeet.h"
 
 namespace melisma::test {
 namespace {
@@ -55,6 +56,19 @@ TEST(RandomModel, AgreesWithTheCpuUnderTheRepetitionRules) {
   options.no_repeat_ngram_size = 0;
   EXPECT_NE(tokens_of(on_cpu(options)), tokens_of(expected));
   EXPECT_NE(tokens_of(on_cpu(few_tokens(2))), tokens_of(expected));
+}
+
+TEST(RandomParakeet, AgreesWithTheCpuInF32AndF16) {
+  const RandomParakeet network;
+  TranscribeOptions options = unreviewed_options();
+  options.hotwords = "bad cafe";
+  const auto transcribe_on = [&](const Device& device, Precision precision) {
+    return transcribe(Model::load(network.folder.path(), device, precision), options);
+  };
+  const Transcript expected = transcribe_on(cpu(), Precision::f32);
+  const Device device = open_device();
+  for (const Precision precision : {Precision::f32, Precision::f16})
+    expect_agreement(transcribe_on(device, precision), expected);
 }
 
 TEST(SharedDevice, ServesTwoTranscribersAtOnce) {
