@@ -1,7 +1,10 @@
-"""Race melisma against faster-whisper on your own recordings, as whole processes, in turn.
+"""Race melisma against other engines on your own recordings, as whole processes, in turn.
 
     pip install faster-whisper jiwer whisper-normalizer
     python bench/race.py talk.mp3 interview.flac --model base --language en
+
+    pip install 'onnx-asr[cpu]' jiwer whisper-normalizer
+    python bench/race.py talk.mp3 --model parakeet --peer-model FOLDER  # of export_parakeet.py
 
 A recording with a .txt file of the same stem beside it is also scored for word errors.
 """
@@ -13,10 +16,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-PEERS = ("faster-whisper", "faster-whisper-batched")
+TENTH = 1600  # Of a second, in samples.
 PROGRAM = Path(__file__).resolve().parents[1] / "build" / "melisma"
 
 
@@ -26,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("recordings", nargs="+", type=Path, help="files with distinct stems")
     parser.add_argument("--model", default="base")
-    parser.add_argument("--peer-model", help="faster-whisper's name or folder, if it differs")
+    parser.add_argument("--peer-model", help="the peer's name or folder, if it differs")
     parser.add_argument("--mode", choices=["batched", "sequential"], default="batched")
     parser.add_argument("--language", default="en")
     parser.add_argument("--beam-size", type=int, default=1)
@@ -35,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def transcribe_as_peer(args: argparse.Namespace, peer: str, out: Path) -> None:
+def load_faster_whisper(args: argparse.Namespace, peer: str) -> Callable[[Path], str]:
     faster_whisper = import_module("faster_whisper")
     model = faster_whisper.WhisperModel(
         args.peer_model or args.model,
@@ -45,14 +49,57 @@ def transcribe_as_peer(args: argparse.Namespace, peer: str, out: Path) -> None:
     )
     if peer.endswith("batched"):
         model = faster_whisper.BatchedInferencePipeline(model)
-    for file in args.recordings:
+
+    def transcribe(file: Path) -> str:
         segments, _ = model.transcribe(str(file), language=args.language, beam_size=args.beam_size)
-        text = "".join(segment.text for segment in segments)
-        (out / f"{file.stem}.json").write_text(json.dumps({"text": text}))
+        return "".join(segment.text for segment in segments)
+
+    return transcribe
+
+
+def load_onnx_asr(args: argparse.Namespace, peer: str) -> Callable[[Path], str]:
+    """It is spared voice detection: a window ends in the quietest tenth of its last 5 s of 30."""
+    np = import_module("numpy")
+    options = import_module("onnxruntime").SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    # Or the idle threads of one of its three sessions take a core from the next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    model = import_module("onnx_asr").load_model(
+        "nemo-conformer-tdt",
+        args.peer_model,
+        quantization="int8" if peer.endswith("int8") else None,
+        sess_options=options,
+    )
+
+    def transcribe(file: Path) -> str:
+        decode = ["ffmpeg", "-v", "error", "-i", str(file), *"-ac 1 -ar 16000 -f f32le -".split()]
+        rest, texts = np.frombuffer(subprocess.check_output(decode), np.float32), []
+        while len(rest) > 0:
+            end = len(rest)
+            if end > 300 * TENTH:
+                tenths = rest[250 * TENTH : 300 * TENTH].reshape(-1, TENTH)
+                end = (250 + tenths.std(axis=1).argmin()) * TENTH + TENTH // 2
+            texts.append(model.recognize(rest[:end]))
+            rest = rest[end:]
+        return " ".join(texts)
+
+    return transcribe
+
+
+def peers_of(args: argparse.Namespace) -> list[str]:
+    if "parakeet" in args.model:
+        return ["onnx-asr", "onnx-asr-int8"]
+    return ["faster-whisper", *(["faster-whisper-batched"] if args.mode == "batched" else [])]
+
+
+def transcribe_as_peer(args: argparse.Namespace, peer: str, out: Path) -> None:
+    transcribe = (load_onnx_asr if peer.startswith("onnx") else load_faster_whisper)(args, peer)
+    for file in args.recordings:
+        (out / f"{file.stem}.json").write_text(json.dumps({"text": transcribe(file)}))
 
 
 def command(args: argparse.Namespace, engine: str, out: Path) -> list[str]:
-    if engine in PEERS:
+    if engine != "melisma":
         return [sys.executable, *sys.argv, "--as-peer", engine, str(out)]
     flags = {name: getattr(args, name) for name in ("model", "mode", "language", "beam_size")}
     flags |= {"output_format": "json", "output_dir": out}
@@ -88,7 +135,7 @@ def main() -> None:
     args = parse_arguments()
     if args.as_peer:
         return transcribe_as_peer(args, args.as_peer[0], Path(args.as_peer[1]))
-    engines = ["melisma", *(PEERS if args.mode == "batched" else PEERS[:1])]
+    engines = ["melisma", *peers_of(args)]
     with tempfile.TemporaryDirectory() as scratch:
         outs = {engine: Path(tempfile.mkdtemp(dir=scratch)) for engine in engines}
         runs = [{e: measure(command(args, e, outs[e])) for e in engines} for _ in range(args.runs)]
