@@ -225,7 +225,8 @@ TEST_F(Hub, RefusesNamesThatLeadElsewhere) {
 
 TEST_F(Hub, SaysWhatARepositoryLacks) {
   files_["config.json"] = {R"({"model_type": "gpt2"})", "other"};
-  EXPECT_EQ(error_of("a/c", ErrorKind::model), "a/c: config.json: a \"gpt2\" model, not Whisper");
+  EXPECT_EQ(error_of("a/c", ErrorKind::model),
+            "a/c: config.json: a \"gpt2\" model, not Whisper or Parakeet");
   files_.erase(kWeights);
   EXPECT_EQ(error_of("a/b", ErrorKind::model),
             "a/b: the repository has no model.safetensors or pytorch_model.bin");

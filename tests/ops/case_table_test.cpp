@@ -25,11 +25,10 @@ void expect_to_pass(const Device& device, Size largest) {
   std::cout << device.info().description << ": " << summary.passed << " cases passed\n";
 }
 
-using CaseTable = testing::TestWithParam<std::string>;
+/// Work is divided among threads by the same code for every instruction set.
+TEST(FastestKernels, PassOnOneThread) { expect_to_pass(Device::open("cpu", {1}), Size::medium); }
 
-TEST_P(CaseTable, PassesOnOneThread) {
-  expect_to_pass(Device::open("cpu", {1, GetParam()}), Size::medium);
-}
+using CaseTable = testing::TestWithParam<std::string>;
 
 /// scripts/checks/operator-cases asks for the large ones.
 TEST_P(CaseTable, PassesOnThreeThreads) {

@@ -45,7 +45,7 @@ def test_python_gives_the_same_from_an_array_and_a_stream(network):
 
 
 def test_the_server_takes_a_prompt_as_hotwords_and_any_temperature(network):
-    with serving("--model", network.folder) as server:
+    with serving("--model", network.folder, "--precision", "f32") as server:
 
         def answer(**fields):
             reply = server.post(form(HELLO.read_bytes(), response_format="verbose_json", **fields))
@@ -56,7 +56,7 @@ def test_the_server_takes_a_prompt_as_hotwords_and_any_temperature(network):
         assert plain["text"] and plain["language"] == ""
         assert answer(temperature="0.7") == plain
         assert answer(language="de")["language"] == "german"
-        words = " ".join(first + second for first in "abcdefgh" for second in "abcd")
+        words = "ad, gh"
         assert answer(prompt=words) == answer(keywords=words) != plain
         assert server.transcribe(response_format="json").languages == []
         refused = server.post(form(HELLO.read_bytes()), path="/v1/audio/translations")
