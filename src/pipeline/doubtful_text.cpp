@@ -5,8 +5,8 @@
 namespace melisma {
 namespace {
 
-/// The log-probability of a segment. Clear speech has about -0.5, and a misheard name -2.
-constexpr double kOddSegment = -4;
+/// The log-probability of a segment. Clear speech has about -0.5, and a mumble in a meeting -5.
+constexpr double kOddSegment = -6;
 // Means over tokens. Clear speech has about -0.02, and a meeting -0.15.
 constexpr double kClearGain = 0.04;
 constexpr double kGibberish = -0.4;

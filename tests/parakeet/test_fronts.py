@@ -56,7 +56,7 @@ def test_the_server_takes_a_prompt_as_hotwords_and_any_temperature(network):
         assert plain["text"] and plain["language"] == ""
         assert answer(temperature="0.7") == plain
         assert answer(language="de")["language"] == "german"
-        words = "ad, gh"
+        words = "af, ch"
         assert answer(prompt=words) == answer(keywords=words) != plain
         assert server.transcribe(response_format="json").languages == []
         refused = server.post(form(HELLO.read_bytes()), path="/v1/audio/translations")
