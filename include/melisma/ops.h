@@ -91,6 +91,17 @@ MELISMA_EXPORT void embedding(const Tensor& table, const Tensor& ids, const Tens
 /// table[ids[i]] = x[i], the inverse of embedding. Ids are distinct; one out of range is skipped.
 MELISMA_EXPORT void scatter_rows(const Tensor& x, const Tensor& ids, const Tensor& table);
 
+// ---- Neighbouring rows ----
+
+/// out[i, k] = x[i] . x[i + k], or 0 where that is past the last row. x is floating [rows, width]
+/// and out f32 [rows, any], both with contiguous rows.
+MELISMA_EXPORT void neighbour_dots(const Tensor& x, const Tensor& out);
+/// out[j] = the sum of weights[i] x[i] over i in [starts[j], starts[j + 1]). x [rows, width] and
+/// out [n, width] are floating with contiguous rows; weights is f32 [rows] and starts i32 [n + 1].
+/// A run that is backwards or out of range gives a row of NaN.
+MELISMA_EXPORT void merge_rows(const Tensor& x, const Tensor& weights, const Tensor& starts,
+                               const Tensor& out);
+
 // ---- Products ----
 
 /// How the operands of a product are held. Sums are f32 in every case.
@@ -130,6 +141,37 @@ MELISMA_EXPORT void linear(const Tensor& x, const PackedWeights& weights, const 
                            const Epilogue& epilogue = {});
 /// embedding from the rows of packed weights, for a table that is tied to a projection.
 MELISMA_EXPORT void embedding(const PackedWeights& table, const Tensor& ids, const Tensor& out);
+
+// ---- Layers that a device may do in one pass ----
+//
+// Each gives what the operators that it names would. The tensors for the results in between are
+// room that a device may use or leave alone, apart from all else. The CPU leaves f32 ones alone
+// where it can: it takes a block of rows through the whole layer, in the weights' precision.
+
+/// The arguments of layer_norm.
+struct Norm {
+  Tensor gain;
+  Tensor bias;
+  float epsilon = 1e-5F;
+};
+
+/// layer_norm into `normalised`, and then linear.
+MELISMA_EXPORT void norm_linear(const Tensor& x, const Norm& norm, const Tensor& normalised,
+                                const PackedWeights& weights, const Tensor& out,
+                                const Epilogue& epilogue = {});
+
+struct FeedForward {
+  Norm norm;
+  PackedWeights up;
+  Tensor up_bias = {};
+  Activation activation = Activation::none;
+  PackedWeights down = {};
+  Tensor down_bias = {};
+};
+
+/// layer_norm into `normalised`, linear into `middle`, and linear with x as its residual. In place.
+MELISMA_EXPORT void feed_forward(const Tensor& x, const FeedForward& layer,
+                                 const Tensor& normalised, const Tensor& middle, const Tensor& out);
 
 // ---- Convolutions (cross-correlation, zero padding, floating) ----
 

@@ -119,6 +119,18 @@ Tensor scatter_rows(In x, In ids, In table) {
   return out;
 }
 
+Tensor neighbour_dots(In x, int64_t reach) {
+  Tensor out = Tensor::empty(x.device(), {x.extent(0), reach});
+  ops::neighbour_dots(dense_rows(x), out);
+  return out;
+}
+
+Tensor merge_rows(In x, In weights, In starts) {
+  Tensor out = like(x, {std::max<int64_t>(0, starts.count() - 1), x.extent(1)});
+  ops::merge_rows(dense_rows(x), f32(weights), starts, out);
+  return out;
+}
+
 Tensor matmul(In a, In b) {
   Shape shape = a.shape();
   if (a.rank() > 0 && b.rank() > 0) shape[-1] = b.extent(-1);
@@ -283,6 +295,8 @@ void bind_operators(nb::module_& module) {
   define("median_filter", median_filter);
   define("embedding", embedding);
   define("scatter_rows", scatter_rows);
+  define("neighbour_dots", neighbour_dots);
+  define("merge_rows", merge_rows);
   define("matmul", matmul);
   define(
       "pack", +[](In w, ops::Precision precision) { return ops::pack(dense(w), precision); });

@@ -50,6 +50,8 @@ void rows(Operands& make) {
   const Tensor picked = make.output({3, 300});
   ops::embedding(x, ids, picked);
   ops::scatter_rows(picked, ids, make.result(make.input(x.shape())));
+  ops::neighbour_dots(x, make.output({9, 3}));
+  ops::merge_rows(x, make.input({9}), make.indices({0, 1, 5, 9}), make.output({3, 300}));
   ops::lstm(make.input({2, 36}), make.input({36, 9}), make.result(make.input({2, 9})),
             make.output({2, 9}));
   ops::lstm_step(make.input({2, 36}), make.indices({0, 1}), make.result(make.input({2, 9})),
@@ -82,6 +84,15 @@ void products(Operands& make) {
     ops::linear(x, weights, make.output({rows, outputs}, type), {bias, ops::Activation::gelu});
     ops::linear(x, weights, make.output({rows, outputs}));
   }
+  const Tensor x = make.input({8, kWidth}, type);
+  const ops::Norm norm = {make.input({kWidth}), make.input({kWidth})};
+  const Tensor normalised = make.input(x.shape(), type);
+  const Tensor middle = make.input({8, outputs}, type);
+  ops::norm_linear(x, norm, normalised, weights, make.output(middle.shape(), type));
+  const ops::PackedWeights down =
+      ops::pack(make.input({kWidth, outputs}, type, -0.2F, 0.2F), kPrecision);
+  ops::feed_forward(x, {norm, weights, bias, ops::Activation::gelu, down}, normalised, middle,
+                    make.output(x.shape(), type));
   ops::matmul(make.input({40, 32}, type), make.input({32, 24}, type), make.output({40, 24}, type));
   ops::embedding(weights, make.indices({191, 2}), make.output({2, kWidth}, type));
 }

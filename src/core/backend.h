@@ -23,6 +23,8 @@ class Buffer {
   size_t size() const { return size_; }
   /// As other libraries on this device know it; null where memory has handles and no addresses.
   virtual void* address() const { return nullptr; }
+  /// Says, before the first write, that much of it will stay untouched, in scattered pieces.
+  virtual void expect_sparse_use() {}
 
  private:
   Device device_;

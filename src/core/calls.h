@@ -85,6 +85,20 @@ struct ScatterRows {
   const Tensor& table;
 };
 
+/// x has at least one column.
+struct NeighbourDots {
+  const Tensor& x;
+  const Tensor& out;
+};
+
+/// x may have no rows.
+struct MergeRows {
+  const Tensor& x;
+  const Tensor& weights;
+  const Tensor& starts;
+  const Tensor& out;
+};
+
 /// a, b and out have the same rank, or b has rank 2. The inner extent is at least 1.
 struct Matmul {
   const Tensor& a;
@@ -104,6 +118,18 @@ struct Linear {
   const ops::PackedWeights& weights;
   const Tensor& out;
   const ops::Epilogue& epilogue;
+};
+
+/// Both calls in order, except that norm.out may be left unwritten. x has at least one row.
+struct NormLinear {
+  LayerNorm norm;
+  Linear linear;
+};
+
+/// Likewise, and up.linear.out may be left too.
+struct FeedForward {
+  NormLinear up;
+  Linear down;
 };
 
 struct PackedEmbedding {
@@ -286,6 +312,7 @@ struct AdvanceTransducer {
 #define MELISMA_CALLS(X) \
   X(Copy) X(Fill) X(Sum) X(SumRepeats) X(Unary) X(Multiply) \
   X(LayerNorm) X(Softmax) X(StandardizeColumns) X(MedianFilter) X(Embedding) X(ScatterRows) \
+  X(NeighbourDots) X(MergeRows) X(NormLinear) X(FeedForward) \
   X(Matmul) X(Pack) X(Linear) X(PackedEmbedding) X(PackedConv) X(Im2col) X(Conv) \
   X(DepthwiseConv) X(Attention) X(RelativeAttention) X(Lstm) X(LstmStep) \
   X(Spectrogram) X(MelFilterBank) X(ToDecibels) \

@@ -144,12 +144,17 @@ Activations Activations::first(int64_t rows) const {
   return part;
 }
 
-Tensor Activations::project(const LayerNorm& norm, const Linear& linear,
-                            ops::Activation activation) const {
+Tensor Activations::project(const LayerNorm& norm, const Linear& linear) const {
   Tensor result = wide({stream.extent(0), linear.weights.outputs()});
-  norm.apply(stream, narrow);
-  linear.apply(narrow, result, activation);
+  project(norm, linear, result);
   return result;
+}
+
+void Activations::add(const FeedForward& block) const {
+  const auto& [norm, up, down, activation] = block;
+  ops::feed_forward(
+      stream, {{norm.gain, norm.bias}, up.weights, up.bias, activation, down.weights, down.bias},
+      narrow, wide({stream.extent(0), up.weights.outputs()}), stream);
 }
 
 }  // namespace melisma::nn

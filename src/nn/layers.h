@@ -157,12 +157,12 @@ class Activations {
   Activations first(int64_t rows) const;
   /// The third buffer, which takes whatever shape a projection needs.
   Tensor wide(const Shape& shape) const { return shaped(wide_, shape); }
-  /// Normalises the stream and projects it into the wide buffer.
-  Tensor project(const LayerNorm& norm, const Linear& linear,
-                 ops::Activation activation = ops::Activation::none) const;
-  void add(const FeedForward& block) const {
-    block.down.add_to(project(block.norm, block.up, block.activation), stream);
+  /// Normalises the stream and projects it into `out`, or else into the wide buffer.
+  void project(const LayerNorm& norm, const Linear& linear, const Tensor& out) const {
+    ops::norm_linear(stream, {norm.gain, norm.bias}, narrow, linear.weights, out, {linear.bias});
   }
+  Tensor project(const LayerNorm& norm, const Linear& linear) const;
+  void add(const FeedForward& block) const;
 
   Tensor stream;  ///< [rows, width]: the residual stream.
   Tensor narrow;  ///< [rows, width]

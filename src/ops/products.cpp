@@ -27,6 +27,33 @@ void check_epilogue(Checker& check, const Epilogue& epilogue, const Tensor& out)
   }
 }
 
+void check_linear(Checker& check, const calls::Linear& call, std::string_view x_name,
+                  std::string_view out_name) {
+  check_weights(check, call.weights, 2);
+  check(x_name, call.x).floating().shape({kAny, call.weights.inputs()}).contiguous_rows();
+  check(out_name, call.out)
+      .floating()
+      .shape({call.x.extent(0), call.weights.outputs()})
+      .contiguous_rows()
+      .apart_from(call.x);
+  check_epilogue(check, call.epilogue, call.out);
+}
+
+void check_norm_linear(Checker& check, const calls::NormLinear& call, std::string_view out_name) {
+  const auto& [x, gain, bias, normalised, epsilon] = call.norm;
+  check_weights(check, call.linear.weights, 2);
+  check("x", x).floating().shape({kAny, call.linear.weights.inputs()}).contiguous_rows();
+  check("gain", gain).type(DType::f32).shape({x.extent(1)}).contiguous_rows();
+  check("the norm's bias", bias).type(DType::f32).shape({x.extent(1)}).contiguous_rows();
+  check.that(epsilon >= 0, "epsilon to be 0 or more", epsilon);
+  check("normalised", normalised).shape(x.shape()).apart_from(x).apart_from(gain).apart_from(bias);
+  check_linear(check, call.linear, "normalised", out_name);
+  check(out_name, call.linear.out).apart_from(x).apart_from(gain).apart_from(bias);
+  for (const Tensor& input : {call.linear.epilogue.bias, call.linear.epilogue.residual}) {
+    if (input) check("normalised", normalised).apart_from(input);
+  }
+}
+
 }  // namespace
 
 void matmul(const Tensor& a, const Tensor& b, const Tensor& out) {
@@ -76,15 +103,39 @@ PackedWeights pack(const Tensor& weights, Precision precision, float scale) {
 void linear(const Tensor& x, const PackedWeights& weights, const Tensor& out,
             const Epilogue& epilogue) {
   Checker check("linear");
-  check_weights(check, weights, 2);
-  check("x", x).floating().shape({kAny, weights.inputs()}).contiguous_rows();
-  check("out", out)
-      .floating()
-      .shape({x.extent(0), weights.outputs()})
-      .contiguous_rows()
-      .apart_from(x);
-  check_epilogue(check, epilogue, out);
-  check.run(out, calls::Linear{x, weights, out, epilogue});
+  const calls::Linear call{x, weights, out, epilogue};
+  check_linear(check, call, "x", "out");
+  check.run(out, call);
+}
+
+void norm_linear(const Tensor& x, const Norm& norm, const Tensor& normalised,
+                 const PackedWeights& weights, const Tensor& out, const Epilogue& epilogue) {
+  Checker check("norm_linear");
+  const calls::NormLinear call{{x, norm.gain, norm.bias, normalised, norm.epsilon},
+                               {normalised, weights, out, epilogue}};
+  check_norm_linear(check, call, "out");
+  check.run(out, call);
+}
+
+void feed_forward(const Tensor& x, const FeedForward& layer, const Tensor& normalised,
+                  const Tensor& middle, const Tensor& out) {
+  Checker check("feed_forward");
+  const Norm& norm = layer.norm;
+  const Epilogue up{layer.up_bias, layer.activation};
+  const Epilogue down{.bias = layer.down_bias, .residual = x};
+  const calls::FeedForward call{
+      {{x, norm.gain, norm.bias, normalised, norm.epsilon}, {normalised, layer.up, middle, up}},
+      {middle, layer.down, out, down}};
+  check_norm_linear(check, call.up, "middle");
+  check_linear(check, call.down, "middle", "out");
+  check("out", out).apart_from(normalised).apart_from(norm.gain).apart_from(norm.bias);
+  if (up.bias) check("out", out).apart_from(up.bias);
+  if (down.bias) {
+    check("normalised", normalised).apart_from(down.bias);
+    check("middle", middle).apart_from(down.bias);
+  }
+  check.that(layer.up.precision == layer.down.precision, "weights of one precision", "two");
+  check.run(out, call);
 }
 
 void embedding(const PackedWeights& table, const Tensor& ids, const Tensor& out) {

@@ -1,4 +1,4 @@
-// Operators along an axis, by index and by recurrence.
+// Operators along an axis, by index, between neighbouring rows and by recurrence.
 #include "melisma/ops.h"
 #include "ops/checker.h"
 
@@ -68,6 +68,31 @@ void scatter_rows(const Tensor& x, const Tensor& ids, const Tensor& table) {
   check_indexed(check, table, ids, "x", x);
   check("table", table).apart_from(x).apart_from(ids);
   if (x.count() > 0) check.run(table, calls::ScatterRows{x, ids, table});
+}
+
+void neighbour_dots(const Tensor& x, const Tensor& out) {
+  Checker check("neighbour_dots");
+  check("x", x).floating().shape({kAny, kAny}).contiguous_rows();
+  check("out", out).type(DType::f32).shape({x.extent(0), kAny}).contiguous_rows().apart_from(x);
+  if (x.extent(1) == 0) return check.run(out, calls::Fill{0, out});
+  check.run(out, calls::NeighbourDots{x, out});
+}
+
+void merge_rows(const Tensor& x, const Tensor& weights, const Tensor& starts, const Tensor& out) {
+  Checker check("merge_rows");
+  check("x", x).floating().shape({kAny, kAny}).contiguous_rows();
+  check("weights", weights).type(DType::f32).shape({x.extent(0)});
+  const auto runs = check("starts", starts);
+  runs.type(DType::i32).shape({kAny});
+  if (starts.count() == 0) runs.reject("not empty");
+  check("out", out)
+      .floating()
+      .shape({starts.count() - 1, x.extent(1)})
+      .contiguous_rows()
+      .apart_from(x)
+      .apart_from(weights)
+      .apart_from(starts);
+  check.run(out, calls::MergeRows{x, weights, starts, out});
 }
 
 void lstm(const Tensor& gates, const Tensor& recurrent, const Tensor& state, const Tensor& out) {

@@ -68,6 +68,8 @@ inline float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); 
 inline float lesser(float a, float b) { return a < b ? a : b; }
 inline float greater(float a, float b) { return a > b ? a : b; }
 inline float root(float x) { return __builtin_sqrtf(x); }
+inline float above_floor(float x) { return x - __builtin_floorf(x); }
+inline float scaled(float x, float power) { return x * __builtin_exp2f(__builtin_floorf(power)); }
 inline int32_t nearest(float x) { return _mm_cvtss_si32(_mm_set_ss(x)); }
 inline float widened(uint16_t half) { return _cvtsh_ss(half); }
 template <int Rounding>
@@ -104,7 +106,9 @@ inline void dpbsud(int sums, int a, int b) {
 }  // namespace melisma::twins
 MELISMA_POP_TARGET
 
-#undef _mm512_maskz_cvtps_ph  // Takes a constant, so compilers may make it a macro.
+// These take a constant, so compilers may make them macros.
+#undef _mm512_maskz_cvtps_ph
+#undef _mm512_maskz_reduce_ps
 #define _mm256_dpbusd_avx_epi32 twins::dpbusd
 #define _mm512_dpbusd_epi32 twins::dpbusd
 #define _mm512_packs_epi32 twins::packs<int32_t, int16_t>
@@ -113,6 +117,9 @@ MELISMA_POP_TARGET
 #define _mm512_maskz_min_ps twins::each<__m512, twins::lesser>
 #define _mm512_maskz_max_ps twins::each<__m512, twins::greater>
 #define _mm512_maskz_sqrt_ps twins::each<__m512, twins::root>
+#define _mm512_maskz_scalef_ps twins::each<__m512, twins::scaled>
+#define _mm512_maskz_reduce_ps(mask, x, downwards) \
+  (static_cast<void>(downwards), twins::each<__m512, twins::above_floor>(mask, x))
 #define _mm512_maskz_cvtps_epi32 twins::each<__m512i, twins::nearest>
 #define _mm512_maskz_cvtph_ps twins::each<__m512, twins::widened, uint16_t>
 #define _mm512_maskz_cvtps_ph(mask, x, rounding) \

@@ -65,6 +65,28 @@ TEST_F(WrongCall, AlongAnAxisAndByIndex) {
   EXPECT_REFUSED(embedding(x, empty({2}), out), "embedding: expected ids to be i32, got f32 [2]");
   EXPECT_REFUSED(scatter_rows(x, ints({0}), out),
                  "scatter_rows: expected x to be of shape [1, 6], got f32 [2, 6]");
+  EXPECT_REFUSED(neighbour_dots(x, empty({3, 2})),
+                 "neighbour_dots: expected out to be of shape [2, any], got f32 [3, 2]");
+  EXPECT_REFUSED(merge_rows(x, empty({2}), ints({0, 2}), out),
+                 "merge_rows: expected out to be of shape [1, 6], got f32 [2, 6]");
+}
+
+TEST_F(WrongCall, WholeLayers) {
+  const Tensor x = empty({2, 6}), normalised = empty({2, 6}), middle = empty({2, 4});
+  const auto zeros = [&](const Shape& shape, ops::Precision precision) {
+    const Tensor weights = empty(shape);
+    ops::fill(0, weights);
+    return ops::pack(weights, precision);
+  };
+  ops::FeedForward layer{.norm = {empty({6}), empty({6})},
+                         .up = zeros({4, 6}, ops::Precision::f32),
+                         .down = zeros({6, 4}, ops::Precision::f16)};
+  EXPECT_REFUSED(norm_linear(x, layer.norm, middle, layer.up, middle),
+                 "norm_linear: expected normalised to be of shape [2, 6], got f32 [2, 4]");
+  EXPECT_REFUSED(feed_forward(x, layer, normalised, empty({2, 5}), x),
+                 "feed_forward: expected middle to be of shape [2, 4], got f32 [2, 5]");
+  EXPECT_REFUSED(feed_forward(x, layer, normalised, middle, x),
+                 "feed_forward: expected weights of one precision, got two");
 }
 
 TEST_F(WrongCall, Products) {

@@ -159,6 +159,12 @@ def test_relative_attention(device):
     assert_close(got, np.einsum("hqk,khd->qhd", softmax(scores / 128**0.5), v))
 
 
+def test_neighbouring_rows(device):
+    x = [[1, 2], [3, 4], [5, 6]]
+    assert_close(ops.neighbour_dots(x, 2, device=device), [[5, 11], [25, 39], [61, 0]])
+    assert_close(ops.merge_rows(x, [0.5, 0.5, 2], [0, 2, 3], device=device), [[2, 3], [10, 12]])
+
+
 def test_lstm_step(device):
     gates, c = normal(3, 8), normal(3, 2)
     entry, forget, cell, output = np.split(gates, 4, axis=1)

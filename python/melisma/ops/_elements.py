@@ -118,3 +118,19 @@ def scatter_rows(x: Input, ids: Input, table: Input, *, device: str | None = Non
     call = Call(device, x, ids, table)
     out = _native.scatter_rows(call.floating(x), call.exact(ids, "int32"), call.floating(table))
     return call.result(out)
+
+
+def neighbour_dots(x: Input, reach: int, *, device: str | None = None) -> Result:
+    """Returns x[i] . x[i + k] for each k below `reach`, or 0 past the last row: [rows, reach]."""
+    call = Call(device, x)
+    return call.result(_native.neighbour_dots(call.floating(x), reach))
+
+
+def merge_rows(x: Input, weights: Input, starts: Input, *, device: str | None = None) -> Result:
+    """Returns, for each j, the sum of weights[i] x[i] over i in range(starts[j], starts[j + 1]).
+
+    A run that is backwards or out of range gives NaN.
+    """
+    call = Call(device, x, weights, starts)
+    out = _native.merge_rows(call.floating(x), call.floating(weights), call.exact(starts, "int32"))
+    return call.result(out)

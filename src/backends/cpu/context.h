@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "backends/cpu/system.h"
 #include "backends/cpu/thread_pool.h"
 #include "core/arithmetic.h"
 #include "core/backend.h"
@@ -17,6 +18,7 @@ class CpuBuffer : public Buffer {
 
   std::byte* data() const { return static_cast<std::byte*>(memory_.get()); }
   void* address() const override { return memory_.get(); }
+  void expect_sparse_use() override { forgo_huge_pages(data(), size()); }
 
  private:
   std::shared_ptr<void> memory_;

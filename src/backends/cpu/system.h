@@ -16,6 +16,7 @@ int64_t physical_memory();
 // system_linux.cpp and system_macos.cpp define the rest.
 
 void ask_for_huge_pages(void* start, size_t size);
+void forgo_huge_pages(void* start, size_t size);
 /// On Linux the cores of the affinity mask, limited by the cgroup's quota; on macOS the performance
 /// cores.
 int usable_cores();

@@ -71,6 +71,8 @@ std::optional<Limit> tightest_limit(const fs::path& root, const std::string& con
 
 void ask_for_huge_pages(void* start, size_t size) { madvise(start, size, MADV_HUGEPAGE); }
 
+void forgo_huge_pages(void* start, size_t size) { madvise(start, size, MADV_NOHUGEPAGE); }
+
 std::optional<int> cgroup_core_quota(const fs::path& root) {
   return tightest_limit(root, "cpu", quota_of);
 }

@@ -20,6 +20,7 @@ Value setting(const char* name) {
 }  // namespace
 
 void ask_for_huge_pages(void* /*start*/, size_t /*size*/) {}  // Apple's chips have none.
+void forgo_huge_pages(void* /*start*/, size_t /*size*/) {}    // Apple's chips have none.
 
 int usable_cores() {
   // An operator ends with its slowest thread, so efficiency cores are left out.

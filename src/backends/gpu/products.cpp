@@ -117,6 +117,19 @@ void run(Queue& queue, const calls::Pack& call) {
                 .scale = call.scale});
 }
 
+// The parts go back to the back end, so that its fast paths may take them.
+
+void run(Queue& /*queue*/, const calls::NormLinear& call) {
+  Backend& backend = call.norm.x.device().backend();
+  backend.run(call.norm);
+  backend.run(call.linear);
+}
+
+void run(Queue& queue, const calls::FeedForward& call) {
+  run(queue, call.up);
+  call.down.x.device().backend().run(call.down);
+}
+
 void run(Queue& queue, const calls::Matmul& call) {
   Tensor b = call.b.transpose(-2, -1);
   while (b.rank() < call.out.rank()) b = b.unsqueeze(0);

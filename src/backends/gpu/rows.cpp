@@ -62,6 +62,21 @@ void run(Queue& queue, const calls::ScatterRows& call) {
                indexed_rows(rows_of(call.table), call.table.extent(0), call.ids, call.x));
 }
 
+void run(Queue& queue, const calls::NeighbourDots& call) {
+  const int rows = narrow(call.x.extent(0));
+  const int reach = narrow(call.out.extent(1));
+  queue.launch(kernel::neighbour_dots, rows * divide_up(reach, kSlices), {call.x, call.out},
+               {rows_of(call.x), rows_of(call.out), rows, narrow(call.x.extent(1)), reach});
+}
+
+void run(Queue& queue, const calls::MergeRows& call) {
+  const int width = narrow(call.x.extent(1));
+  queue.launch(kernel::merge_rows, call.out.extent(0) * divide_up(width, kGroupSize),
+               {call.x, call.weights, call.starts, call.out},
+               {rows_of(call.x), rows_of(call.weights), rows_of(call.starts), rows_of(call.out),
+                narrow(call.x.extent(0)), width});
+}
+
 /// Every unit needs all of the step before, and groups can wait for each other only between
 /// launches.
 void run(Queue& queue, const calls::Lstm& call) {

@@ -36,16 +36,19 @@ struct RowTiles<AmxFormat> {
   }
 
   void encode(int64_t row, const float* x) const {
-    Row* tile = start + row / AmxFormat::kTileRows * groups;
+    for (int64_t group = 0; group < groups; ++group)
+      encode_group(row, group, x + group * AmxFormat::kDepth);
+  }
+
+  MELISMA_INLINE void encode_group(int64_t row, int64_t group, const float* x) const {
+    Row& tile = start[row / AmxFormat::kTileRows * groups + group];
     const int64_t line = row % AmxFormat::kTileRows;
-    for (int64_t group = 0; group < groups; ++group, ++tile) {
-      Int8Weights::Row encoded;
-      Int8Weights::encode_row(x + group * AmxFormat::kDepth, encoded);
-      std::memcpy(tile->bytes[0][line], encoded.quads, AmxFormat::kLineBytes);
-      std::memcpy(tile->bytes[1][line], encoded.quads + kLanes, AmxFormat::kLineBytes);
-      tile->steps[line] = encoded.step;
-      tile->starts[line] = encoded.start;
-    }
+    Int8Weights::Row encoded;
+    Int8Weights::encode_row(x, encoded);
+    std::memcpy(tile.bytes[0][line], encoded.quads, AmxFormat::kLineBytes);
+    std::memcpy(tile.bytes[1][line], encoded.quads + kLanes, AmxFormat::kLineBytes);
+    tile.steps[line] = encoded.step;
+    tile.starts[line] = encoded.start;
   }
 };
 

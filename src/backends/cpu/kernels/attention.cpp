@@ -22,32 +22,53 @@ struct BlockMass {
   float sum[kPanel];
 };
 
-/// 2^x for x <= 0 to within 0.2%, which is under the rounding to eight bits that follows.
-MELISMA_INLINE Floats rough_exp2(Floats x) {
+/// `scale` times 2^x for x <= 0 to within 0.2%, which is under the rounding to eight bits that
+/// follows.
+MELISMA_INLINE Floats rough_exp2(Floats x, float scale = 1) {
   x = max(splat(-30), x);
+#if MELISMA_VECTOR_BYTES == 64
+  constexpr int kDownwards = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+  const Floats f = _mm512_maskz_reduce_ps(kAll, x, kDownwards);  // Within [0, 1].
+  const Floats power = fma(fma(splat(0.3371849F * scale), f, splat(0.6576346F * scale)), f,
+                           splat(1.0017266F * scale));
+  return _mm512_maskz_scalef_ps(kAll, power, x);
+#else
   const Floats shifted = x + kRounder;
   const Floats f = x - (shifted - kRounder);
-  const Floats power = fma(fma(splat(0.2384257F), f, splat(0.7034436F)), f, splat(1.0004431F));
+  const Floats power = fma(fma(splat(0.2384257F * scale), f, splat(0.7034436F * scale)), f,
+                           splat(1.0004431F * scale));
   return Floats(Words(power) + (Words(shifted) << 23U));
+#endif
 }
 
-MELISMA_INLINE Floats peak_of(const Scores& scores, int lane) {
-  Floats peaks[4];
-  MELISMA_UNROLL
-  for (int i = 0; i < 4; ++i) peaks[i] = load(scores[i] + lane);
-  for (int key = 4; key < kKeyBlock; key += 4) {
+/// A block's scores for one vector of queries. Adding a key's bias twice costs less than storing
+/// the sum.
+struct BiasedScores {
+  MELISMA_INLINE Floats operator[](int key) const { return load(scores[key] + lane) + bias[key]; }
+
+  MELISMA_INLINE Floats peak() const {
+    Floats peaks[4];
     MELISMA_UNROLL
-    for (int i = 0; i < 4; ++i) peaks[i] = max(peaks[i], load(scores[key + i] + lane));
+    for (int i = 0; i < 4; ++i) peaks[i] = (*this)[i];
+    for (int key = 4; key < kKeyBlock; key += 4) {
+      MELISMA_UNROLL
+      for (int i = 0; i < 4; ++i) peaks[i] = max(peaks[i], (*this)[key + i]);
+    }
+    return max(max(peaks[0], peaks[1]), max(peaks[2], peaks[3]));
   }
-  return max(max(peaks[0], peaks[1]), max(peaks[2], peaks[3]));
-}
 
-void exponentiate(Scores& scores, Exact::Panel& weights, BlockMass& mass) {
+  const Scores& scores;
+  const float* bias;
+  int lane;
+};
+
+void exponentiate(const Scores& scores, const float* bias, Exact::Panel& weights, BlockMass& mass) {
   for (int lane = 0; lane < kPanel; lane += kLanes) {
-    const Floats peak = peak_of(scores, lane);
+    const BiasedScores x{scores, bias, lane};
+    const Floats peak = x.peak();
     Floats sum = {};
     for (int key = 0; key < kKeyBlock; ++key) {
-      const Floats weight = exp2(load(scores[key] + lane) - peak);
+      const Floats weight = exp2(x[key] - peak);
       sum += weight;
       store(weight, weights.values[key] + lane);
     }
@@ -56,41 +77,49 @@ void exponentiate(Scores& scores, Exact::Panel& weights, BlockMass& mass) {
   }
 }
 
-/// The weights are not negative, so they are stored without kColumnOffset.
-void exponentiate(Scores& scores, Int8Heads::Panel& weights, BlockMass& mass) {
+/// Rounds level(key), within [0, 255], for every key of a block, and returns their sum. They are
+/// not negative, so they are stored without kColumnOffset.
+template <class Level>
+MELISMA_INLINE Floats store_levels(const Level& level, int lane, Int8Heads::Panel& weights) {
+  Ints sum = {};
+  for (int key = 0; key < kKeyBlock; key += 4) {
+    Words quad = {};
+    MELISMA_UNROLL
+    for (unsigned i = 0; i < 4; ++i) quad |= Words(round_to_ints(level(key + i))) << (8 * i);
+    sum = dot(sum, Ints(quad), splat_int(0x01010101));
+    store_as(quad, weights.quads[key / 4] + lane);
+  }
+  return to_floats(finish(sum));
+}
+
+void exponentiate(const Scores& scores, const float* bias, Int8Heads::Panel& weights,
+                  BlockMass& mass) {
   constexpr float kLargestByte = (127 + kColumnOffset) / 1.002F;
   for (int lane = 0; lane < kPanel; lane += kLanes) {
-    const Floats peak = peak_of(scores, lane);
-    Floats squares[4] = {};
-    for (int key = 0; key < kKeyBlock; key += 4) {
-      MELISMA_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const Floats weight = rough_exp2(load(scores[key + i] + lane) - peak);
-        if (kNarrowSums) squares[i] = fma(weight, weight, squares[i]);
-        store(weight, scores[key + i] + lane);
-      }
-    }
+    const BiasedScores x{scores, bias, lane};
+    const Floats peak = x.peak();
     Floats step = splat(1 / kLargestByte);
-    if (kNarrowSums) {
-      step = sqrt(max(squares[0] + squares[1], squares[2] + squares[3])) * (1 / kMaxLength);
-    }
-
-    const Floats inverse = 1 / step;
-    Ints sum = {};
-    for (int key = 0; key < kKeyBlock; key += 4) {
-      Words quad = {};
-      MELISMA_UNROLL
-      for (unsigned i = 0; i < 4; ++i) {
-        // The sum's low byte is the level. All else of it is a constant, taken off below.
-        quad += Words(fma(load(scores[key + i] + lane), inverse, splat(0x1p23F))) << (8 * i);
+    Floats sum;
+    if constexpr (kNarrowSums) {
+      Floats powers[kKeyBlock];
+      Floats squares[4] = {};
+      for (int key = 0; key < kKeyBlock; key += 4) {
+        MELISMA_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          const Floats power = powers[key + i] = rough_exp2(x[key + i] - peak);
+          squares[i] = fma(power, power, squares[i]);
+        }
       }
-      quad -= 0x4B000000U;
-      sum = dot(sum, Ints(quad), splat_int(0x01010101));
-      store_as(quad, weights.quads[key / 4] + lane);
+      step = sqrt(max(squares[0] + squares[1], squares[2] + squares[3])) * (1 / kMaxLength);
+      const Floats inverse = 1 / step;
+      sum = store_levels([&](int key) { return powers[key] * inverse; }, lane, weights);
+    } else {
+      sum = store_levels([&](int key) { return rough_exp2(x[key] - peak, kLargestByte); }, lane,
+                         weights);
     }
     store(step, weights.steps + lane);
     store(peak, mass.peak + lane);
-    store(to_floats(finish(sum)) * step, mass.sum + lane);
+    store(sum * step, mass.sum + lane);
   }
 }
 
@@ -142,7 +171,6 @@ class Sequence {
     scratch_ = scratch;
     const Tensor& bias = call_.options.key_bias;
     prepare_biases(bias ? data<float>(bias) + first_ : nullptr, keys_, biases());
-    unbiased_ = std::find_if(biases(), biases() + keys_, [](float b) { return b != 0; }) - biases();
     context.parallel_for(2 * heads(), [&](int64_t task, int /*thread*/) {
       task % 2 == 0 ? encode_values(task / 2) : encode_keys(task / 2);
     });
@@ -200,6 +228,9 @@ class Sequence {
     float row[kLargestHead] = {};
     for (int i = 0; i < kPanel; ++i) {
       const int64_t index = first_ + std::min(query + i, queries_ - 1);
+      q.prefetch(
+          std::min(index + 8, first_ + queries_ - 1) * call_.q.stride(0) + head * call_.q.stride(1),
+          size_);
       const float* from = q.read(index * call_.q.stride(0) + head * call_.q.stride(1), size_, row);
       for (int64_t c = 0; c < size_; c += kLanes) {
         const Floats value = load(from + c);
@@ -211,18 +242,10 @@ class Sequence {
     }
   }
 
-  void bias_and_mask(int64_t block, int64_t query, Scores& scores) const {
-    const bool causal = call_.options.causal;
-    const float* bias = biases() + block * kKeyBlock;
-    if (!causal && (block + 1) * kKeyBlock <= unbiased_) return;
+  void mask_later_keys(int64_t block, int64_t query, Scores& scores) const {
     for (int key = 0; key < kKeyBlock; ++key) {
       const int64_t first_to_see = block * kKeyBlock + key - (keys_ - queries_) - query;
-      const auto unseeing =
-          static_cast<int32_t>(causal ? std::clamp<int64_t>(first_to_see, 0, kPanel) : 0);
-      for (int lane = 0; lane < kPanel; lane += kLanes) {
-        const Floats score = load(scores[key] + lane) + bias[key];
-        store(lane_numbers() + lane < unseeing ? splat(kMasked) : score, scores[key] + lane);
-      }
+      std::fill_n(scores[key], std::clamp<int64_t>(first_to_see, 0, kPanel), kMasked);
     }
   }
 
@@ -260,21 +283,35 @@ class Sequence {
     for (int64_t block = 0; block < blocks_; ++block) {
       multiply(keys(head, block), kKeyBlock, queries, 1, scores[0], kPanel);
       if (distances_) add_position_scores(by_position + block * kKeyBlock * kPanel, scores);
-      bias_and_mask(block, query, scores);
-      exponentiate(scores, weights[block], masses[block]);
+      if (call_.options.causal) mask_later_keys(block, query, scores);
+      exponentiate(scores, biases() + block * kKeyBlock, weights[block], masses[block]);
     }
     normalize(weights, masses);
 
     alignas(64) float result[kLargestHead][kPanel];
     multiply(values(head), size_, weights, 1, result[0], kPanel);
+    write_results(head, query, result);
+  }
+
+  void write_results(int64_t head, int64_t query,
+                     const float (&result)[kLargestHead][kPanel]) const {
     const Elements out(call_.out);
-    for (int i = 0; i < std::min<int64_t>(kPanel, queries_ - query); ++i) {
-      const int64_t offset =
-          (first_ + query + i) * call_.out.stride(0) + head * call_.out.stride(1);
-      float spare[kLargestHead];
-      float* row = out.place(offset, spare);
-      for (int64_t c = 0; c < size_; ++c) row[c] = result[c][i] + value_center(head)[c];
-      out.write(offset, size_, row);
+    const int64_t count = std::min<int64_t>(kPanel, queries_ - query);
+    for (int64_t first = 0; first < count; first += kLanes) {
+      float rows[kLanes][kLargestHead];
+      for (int64_t c = 0; c < size_; c += kLanes) {
+        Floats square[kLanes];
+        MELISMA_UNROLL
+        for (int i = 0; i < kLanes; ++i) square[i] = load(result[c + i] + first);
+        transpose(square);
+        MELISMA_UNROLL
+        for (int i = 0; i < kLanes; ++i)
+          store(square[i] + load(value_center(head) + c), rows[i] + c);
+      }
+      for (int64_t i = first; i < std::min(count, first + kLanes); ++i) {
+        out.write((first_ + query + i) * call_.out.stride(0) + head * call_.out.stride(1), size_,
+                  rows[i - first]);
+      }
     }
   }
 
@@ -284,10 +321,9 @@ class Sequence {
   int64_t queries_;
   int64_t keys_;
   int64_t blocks_;
-  int64_t size_;          // Of a head...
-  int64_t groups_;        // ...and in groups.
-  int64_t unbiased_ = 0;  // The keys before the first that has a bias.
-  size_t block_bytes_;    // Of keys.
+  int64_t size_;        // Of a head...
+  int64_t groups_;      // ...and in groups.
+  size_t block_bytes_;  // Of keys.
   size_t head_bytes_;
   Scratch scratch_ = {};
 };

@@ -1,91 +1,34 @@
-// Packed weights and their products. The storage is [panel][group] of a format's Panel, with the
-// outputs padded to whole strips. A convolution's inputs are reordered to [tap][channel].
+// Products with packed weights.
 #include <algorithm>
 
 #include "backends/cpu/kernels/amx_product.h"
 #include "backends/cpu/kernels/kernels.h"
-#include "backends/cpu/kernels/product.h"
-#include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/kernels/packing.h"
+#include "backends/cpu/kernels/row_norm.h"
 #include "backends/cpu/kernels/vector_math.h"
 
 MELISMA_KERNELS_BEGIN
 
 namespace {
 
-/// The outputs that are summed, then finished and written, at a time.
-constexpr int64_t kStrip = 64;
 /// The most rows that one task takes through the weights. Encoded, they stay in the L2 cache.
 constexpr int64_t kBlockRows = 96;
 /// With fewer rows, reading the weights sets the pace, and the matrix unit gains nothing.
 [[maybe_unused]] constexpr int64_t kFewestAmxRows = 5;
-/// How many weights ahead of those that it is packing a thread fetches.
-constexpr int64_t kPackAhead = 1024;
+/// For each thread, in a feed-forward layer.
+constexpr int64_t kFewestFusedRows = 64;
 /// Multiply-adds that are not worth waking another thread for.
 constexpr int64_t kSmallProduct = 1 << 16;
-
-template <class Format>
-int64_t groups_of(const ops::PackedWeights& weights) {
-  return divide_up(weights.inputs(), Format::kDepth);
-}
-
-/// `count` elements, `stride` apart.
-void gather(const Elements& x, int64_t offset, int64_t stride, int64_t count, float* to) {
-  if (stride == 1) return x.copy_to(offset, count, to);
-  for (int64_t i = 0; i < count; ++i) to[i] = *x.read(offset + i * stride, 1, to + i);
-}
-
-template <class Format>
-void pack(Context& context, const Tensor& source, float scale, ops::PackedWeights& packed) {
-  const int64_t inputs = packed.inputs();
-  const int64_t taps = packed.shape.rank() == 3 ? packed.shape[2] : 1;
-  const int64_t groups = groups_of<Format>(packed);
-  const int64_t depth = groups * Format::kDepth;
-  const int64_t panel_count = round_up(packed.outputs(), kStrip) / kPanel;
-  const int64_t bytes = panel_count * groups * sizeof(typename Format::Panel);
-  packed.storage = Tensor::empty(source.device(), {bytes}, DType::i8);
-
-  auto* panels = data<typename Format::Panel>(packed.storage);
-  const Elements weights(source);
-  const int64_t source_count = source.count();
-  const Scratch scratch = context.scratch(depth * sizeof(float));
-  // Large pieces, since threads that fault on the same huge page wait for each other.
-  const int64_t grain = divide_up(panel_count, 2 * context.threads());
-  context.parallel_ranges(panel_count, grain, [&](int64_t begin, int64_t end, int thread) {
-    auto* spare = scratch.of<float>(thread);
-    for (int64_t output = begin * kPanel; output < end * kPanel; ++output) {
-      const float* x = spare;
-      if (output < packed.outputs() && taps == 1 && inputs == depth) {
-        x = weights.read(output * inputs, inputs, spare);
-      } else {
-        std::fill_n(spare, depth, 0.0F);
-        for (int64_t tap = 0; tap < taps && output < packed.outputs(); ++tap) {
-          gather(weights, output * inputs + tap, taps, inputs / taps,
-                 spare + tap * (inputs / taps));
-        }
-      }
-      for (int64_t group = 0; group < groups; ++group) {
-        // A mapped file has small pages, at whose ends the processor stops fetching ahead.
-        if (const int64_t ahead = output * inputs + group * Format::kDepth + kPackAhead;
-            ahead + Format::kDepth <= source_count) {
-          weights.prefetch(ahead, Format::kDepth);
-        }
-        float scaled[Format::kDepth];
-        for (int i = 0; i < Format::kDepth; i += kLanes)
-          store(load(x + group * Format::kDepth + i) * scale, scaled + i);
-        Format::encode_column(scaled, panels[output / kPanel * groups + group], output % kPanel);
-      }
-    }
-  });
-}
 
 /// The rows of a product, seen as a convolution: a linear layer has one tap and a batch of one.
 struct Layer {
   const ops::PackedWeights& weights;
   const ops::Epilogue& epilogue;
   ops::ConvAxis axis;
-  Tensor x;         // [batch, channels, length]
-  Tensor out;       // [batch, outputs, out length]
-  Tensor residual;  // As out, or none.
+  Tensor x;                                // [batch, channels, length]
+  Tensor out;                              // [batch, outputs, out length]
+  Tensor residual;                         // As out, or none.
+  const calls::LayerNorm* norm = nullptr;  // Of each row of x, which then has one tap.
 
   int64_t rows() const { return out.extent(0) * out.extent(2); }
 
@@ -95,6 +38,14 @@ struct Layer {
 
   /// The inputs of one row, followed by zeros up to `depth`.
   const float* inputs(const Elements& elements, int64_t row, int64_t depth, float* spare) const {
+    const float* values = patch(elements, row, depth, spare);
+    if (norm == nullptr) return values;
+    layer_norm_row(values, data<float>(norm->gain), data<float>(norm->bias), spare, x.extent(1),
+                   norm->epsilon);
+    return spare;
+  }
+
+  const float* patch(const Elements& elements, int64_t row, int64_t depth, float* spare) const {
     const int64_t channels = x.extent(1);
     const int64_t taps = weights.inputs() / channels;
     for (int64_t tap = 0; tap < taps; ++tap) {
@@ -113,13 +64,36 @@ struct Layer {
   }
 };
 
+Layer layer_of(const calls::Linear& call, const calls::LayerNorm* norm = nullptr) {
+  const auto as_channels = [](const Tensor& rows) {
+    return rows ? rows.transpose(0, 1).unsqueeze(0) : rows;
+  };
+  return {call.weights,
+          call.epilogue,
+          {},
+          as_channels(norm != nullptr ? norm->x : call.x),
+          as_channels(call.out),
+          as_channels(call.epilogue.residual),
+          norm};
+}
+
+using StripSums = float[kBlockRows][kStrip];
+
 /// One thread's block of rows.
 struct Block {
+  void move_to(const Layer& layer, int64_t first, int64_t count) {
+    rows = count;
+    for (int64_t i = 0; i < rows; ++i) {
+      out_offsets[i] = layer.offset_of(first + i, layer.out);
+      if (layer.residual) residual_offsets[i] = layer.offset_of(first + i, layer.residual);
+    }
+  }
+
   int64_t index;
   int64_t rows;
   int64_t out_offsets[kBlockRows];
   int64_t residual_offsets[kBlockRows];
-  alignas(64) float sums[kBlockRows][kStrip];
+  alignas(64) StripSums sums;
 };
 
 /// Applies the epilogue to the sums of the strip that starts at `column`, and writes them.
@@ -157,17 +131,33 @@ void finish_strip(const Layer& layer, Block& block, int64_t column) {
 }
 
 template <class Format>
-void multiply_strip(const RowTiles<Format>& left, const typename Format::Panel* panels,
-                    Block& block) {
-  multiply(left, block.rows, panels, kStrip / kPanel, block.sums[0], kStrip);
+void multiply_strip(const RowTiles<Format>& left, int64_t rows, const Layer& layer, int64_t strip,
+                    StripSums& sums, const Destination& destination = {}) {
+  const auto* panels =
+      data<typename Format::Panel>(layer.weights.storage) + strip * (kStrip / kPanel) * left.groups;
+#if defined(MELISMA_ISA_AVX512_VNNI)
+  static_assert(kStrip == kPanel);
+  if constexpr (std::is_same_v<Format, AmxFormat>) {
+    multiply(left, rows, panels, sums[0]);
+  } else
+#endif
+  {
+    multiply(left, rows, panels, kStrip / kPanel, sums[0], kStrip, destination);
+  }
 }
 
-#if defined(MELISMA_ISA_AVX512_VNNI)
-void multiply_strip(const RowTiles<AmxFormat>& left, const AmxFormat::Panel* panels, Block& block) {
-  static_assert(kStrip == kPanel);
-  multiply(left, block.rows, panels, block.sums[0]);
+template <class Format>
+void write_strip(const RowTiles<Format>& left, const Layer& layer, int64_t strip, Block& block) {
+  Destination destination;
+  if (layer.out.extent(0) == 1 && layer.rows() > kBlockRows) {
+    const auto size = static_cast<int64_t>(size_of(layer.out.dtype()));
+    destination = {data<std::byte>(layer.out) + (block.out_offsets[0] + strip * kStrip) * size,
+                   layer.out.stride(2) * size,
+                   std::min(kStrip, layer.weights.outputs() - strip * kStrip) * size / 64};
+  }
+  multiply_strip(left, block.rows, layer, strip, block.sums, destination);
+  finish_strip(layer, block, strip * kStrip);
 }
-#endif
 
 template <class Format>
 void apply(Context& context, const Layer& layer, int64_t most_rows) {
@@ -206,90 +196,134 @@ void apply(Context& context, const Layer& layer, int64_t most_rows) {
   if (shares_rows) context.parallel_ranges(layer.rows(), Format::kTileRows, encode);
 
   for (int thread = 0; thread < context.threads(); ++thread) scratch.of<Block>(thread)->index = -1;
-  const auto* panels = data<typename Format::Panel>(layer.weights.storage);
   context.parallel_for(blocks * parts, [&](int64_t task, int thread) {
     Block& block = *scratch.of<Block>(thread);
     if (block.index != task / parts) {
       block.index = task / parts;
       const int64_t first = block.index * block_rows;
-      block.rows = std::min(block_rows, layer.rows() - first);
+      block.move_to(layer, first, std::min(block_rows, layer.rows() - first));
       if (!shares_rows) encode(first, first + block.rows, thread);
-      for (int64_t i = 0; i < block.rows; ++i) {
-        block.out_offsets[i] = layer.offset_of(first + i, layer.out);
-        if (layer.residual) block.residual_offsets[i] = layer.offset_of(first + i, layer.residual);
-      }
     }
     const int64_t part = task % parts;
     for (int64_t strip = strips * part / parts; strip < strips * (part + 1) / parts; ++strip) {
-      multiply_strip(tiles_of(block.index, thread), panels + strip * (kStrip / kPanel) * groups,
-                     block);
-      finish_strip(layer, block, strip * kStrip);
+      write_strip(tiles_of(block.index, thread), layer, strip, block);
     }
+  });
+}
+
+/// Multiplies a block by the strips that make up one group of the next product, and encodes that.
+template <class Format>
+void make_middle_group(const Layer& up, const RowTiles<Format>& inputs, int64_t rows, int64_t group,
+                       StripSums* sums, const RowTiles<Format>& middle) {
+  constexpr int kStrips = Format::kDepth / kStrip;
+  const int64_t column = group * Format::kDepth;
+  const int64_t count = std::min<int64_t>(Format::kDepth, up.weights.outputs() - column);
+  const int64_t strips = divide_up(count, kStrip);
+  for (int64_t i = 0; i < strips; ++i)
+    multiply_strip(inputs, rows, up, group * kStrips + i, sums[i]);
+  // Past the last output the weights are zeros too, and every activation keeps a zero.
+  if (strips < kStrips) std::memset(sums[strips], 0, sizeof(StripSums));
+  float bias[Format::kDepth] = {};
+  if (up.epilogue.bias) convert(data<float>(up.epilogue.bias) + column, bias, count);
+  with_activation(up.epilogue.activation, [&](const auto& activate) {
+    for (int64_t row = 0; row < rows; ++row) {
+      float values[Format::kDepth];
+      MELISMA_UNROLL
+      for (int i = 0; i < Format::kDepth; i += kLanes)
+        store(activate(load(sums[i / kStrip][row] + i % kStrip) + load(bias + i)), values + i);
+      middle.encode_group(row, group, values);
+    }
+  });
+}
+
+/// A task takes its rows through both products, so that the wide middle is never written as floats
+/// and stays in its core's cache.
+template <class Format>
+void apply_fused(Context& context, const Layer& up, const Layer& down, int64_t blocks) {
+  using Row = typename Format::Row;
+  constexpr int64_t kStrips = Format::kDepth / kStrip;
+  const int64_t groups = groups_of<Format>(up.weights);
+  const int64_t middle_groups = groups_of<Format>(down.weights);
+  const int64_t tiles = divide_up(up.rows(), Format::kTileRows);
+  const int64_t most_rows = divide_up(tiles, blocks) * Format::kTileRows;
+  const size_t input_bytes = RowTiles<Format>::bytes(most_rows, groups);
+  const size_t middle_bytes = RowTiles<Format>::bytes(most_rows, middle_groups);
+  const Scratch scratch =
+      context.scratch(sizeof(Block) + kStrips * sizeof(StripSums) + input_bytes + middle_bytes +
+                      groups * Format::kDepth * sizeof(float));
+  const Elements x(up.x);
+  context.parallel_for(blocks, [&](int64_t task, int thread) {
+    Block& block = *scratch.of<Block>(thread);
+    auto* sums = reinterpret_cast<StripSums*>(&block + 1);
+    auto* encoded = reinterpret_cast<std::byte*>(sums + kStrips);
+    const RowTiles<Format> inputs{reinterpret_cast<Row*>(encoded), groups};
+    const RowTiles<Format> middle{reinterpret_cast<Row*>(encoded + input_bytes), middle_groups};
+    auto* spare = reinterpret_cast<float*>(encoded + input_bytes + middle_bytes);
+
+    const int64_t first = tiles * task / blocks * Format::kTileRows;
+    const int64_t end = std::min(up.rows(), tiles * (task + 1) / blocks * Format::kTileRows);
+    block.move_to(down, first, end - first);
+    for (int64_t row = first; row < end; ++row)
+      inputs.encode(row - first, up.inputs(x, row, groups * Format::kDepth, spare));
+    for (int64_t group = 0; group < middle_groups; ++group)
+      make_middle_group(up, inputs, block.rows, group, sums, middle);
+    for (int64_t strip = 0; strip * kStrip < down.weights.outputs(); ++strip) {
+      write_strip(middle, down, strip, block);
+    }
+  });
+}
+
+/// Calls body with a value of the format that the layer's rows are encoded in, and the most of them
+/// in a block.
+template <class Body>
+void with_row_format([[maybe_unused]] const Context& context, const Layer& layer,
+                     const Body& body) {
+  const bool is_int8 = layer.weights.precision == ops::Precision::int8;
+#if defined(MELISMA_ISA_AVX512_VNNI)
+  if (is_int8 && context.uses_amx() && layer.rows() >= kFewestAmxRows)
+    return body(AmxFormat{}, kBlockRows);
+#endif
+  with_format<Int8Weights>(layer.weights.precision, [&](auto format) {
+    body(format, is_int8 ? kBlockRows : kBlockRows / 2);
   });
 }
 
 void apply(Context& context, const Layer& layer) {
-  const bool is_int8 = layer.weights.precision == ops::Precision::int8;
-#if defined(MELISMA_ISA_AVX512_VNNI)
-  if (is_int8 && context.uses_amx() && layer.rows() >= kFewestAmxRows)
-    return apply<AmxFormat>(context, layer, kBlockRows);
-#endif
-  with_format<Int8Weights>(layer.weights.precision, [&](auto format) {
-    apply<decltype(format)>(context, layer, is_int8 ? kBlockRows : kBlockRows / 2);
-  });
-}
-
-template <class Format>
-void look_up(Context& context, const calls::PackedEmbedding& call) {
-  const int64_t groups = groups_of<Format>(call.table);
-  const auto* panels = data<typename Format::Panel>(call.table.storage);
-  const Elements out(call.out);
-  const Scratch scratch = context.scratch(groups * Format::kDepth * sizeof(float));
-  context.parallel_ranges(call.out.extent(0), 16, [&](int64_t begin, int64_t end, int thread) {
-    auto* values = scratch.of<float>(thread);
-    for (int64_t row = begin; row < end; ++row) {
-      const int32_t id = data<int32_t>(call.ids)[row * call.ids.stride(0)];
-      if (id < 0 || id >= call.table.outputs()) {
-        write_nan(call.out, row * call.out.stride(0), call.table.inputs());
-        continue;
-      }
-      for (int64_t group = 0; group < groups; ++group) {
-        Format::decode_column(panels[id / kPanel * groups + group], id % kPanel,
-                              values + group * Format::kDepth);
-      }
-      out.write(row * call.out.stride(0), call.table.inputs(), values);
-    }
+  with_row_format(context, layer, [&](auto format, int64_t most_rows) {
+    apply<decltype(format)>(context, layer, most_rows);
   });
 }
 
 }  // namespace
 
-void run(Context& context, const calls::Pack& call) {
-  with_format<Int8Weights>(call.packed.precision, [&](auto format) {
-    pack<decltype(format)>(context, call.weights, call.scale, call.packed);
-  });
+void run(Context& context, const calls::Linear& call) { apply(context, layer_of(call)); }
+
+// A result in between is left out only where storing it would not round it.
+
+void run(Context& context, const calls::NormLinear& call) {
+  if (call.norm.out.dtype() == DType::f32) return apply(context, layer_of(call.linear, &call.norm));
+  run(context, call.norm);
+  run(context, call.linear);
 }
 
-void run(Context& context, const calls::Linear& call) {
-  const auto as_channels = [](const Tensor& rows) {
-    return rows ? rows.transpose(0, 1).unsqueeze(0) : rows;
-  };
-  apply(context, {call.weights,
-                  call.epilogue,
-                  {},
-                  as_channels(call.x),
-                  as_channels(call.out),
-                  as_channels(call.epilogue.residual)});
+void run(Context& context, const calls::FeedForward& call) {
+  // With few rows the threads do better to share out the weights than each to read them all.
+  if (call.down.x.extent(0) < kFewestFusedRows * context.threads() ||
+      call.up.norm.out.dtype() != DType::f32 || call.down.x.dtype() != DType::f32) {
+    run(context, call.up);
+    return run(context, call.down);
+  }
+  const Layer up = layer_of(call.up.linear, &call.up.norm);
+  const Layer down = layer_of(call.down);
+  with_row_format(context, up, [&](auto format, int64_t most_rows) {
+    apply_fused<decltype(format)>(context, up, down,
+                                  round_up(divide_up(up.rows(), most_rows), context.threads()));
+  });
 }
 
 void run(Context& context, const calls::PackedConv& call) {
   apply(context,
         {call.weights, call.epilogue, call.axis, call.x, call.out, call.epilogue.residual});
-}
-
-void run(Context& context, const calls::PackedEmbedding& call) {
-  with_format<Int8Weights>(call.table.precision,
-                           [&](auto format) { look_up<decltype(format)>(context, call); });
 }
 
 MELISMA_KERNELS_END

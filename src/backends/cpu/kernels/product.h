@@ -31,13 +31,26 @@ struct RowTiles {
       Format::encode_row(x + group * Format::kDepth, first[group * Format::kTileRows]);
     }
   }
+
+  MELISMA_INLINE void encode_group(int64_t row, int64_t group, const float* x) const {
+    Format::encode_row(x, at(row, group));
+  }
+};
+
+/// Memory that will be written once a product is done, a piece for each of its rows.
+struct Destination {
+  const std::byte* start = nullptr;
+  int64_t stride = 0;  ///< In bytes.
+  int64_t lines = 0;   ///< Of the cache, in each piece.
 };
 
 /// sums [rows][panel_count * kPanel], with rows `stride` apart, = left times panels, which are
-/// [panel_count][left.groups]. A row's sums do not depend on the other rows.
+/// [panel_count][left.groups]. A row's sums do not depend on the other rows. `destination` is
+/// fetched on the way.
 template <class Format>
 void multiply(const RowTiles<Format>& left, int64_t rows, const typename Format::Panel* panels,
-              int64_t panel_count, float* sums, int64_t stride);
+              int64_t panel_count, float* sums, int64_t stride,
+              const Destination& destination = {});
 
 /// Calls body with a value of the format that holds this precision.
 template <class Int8, class Body>

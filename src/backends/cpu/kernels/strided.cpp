@@ -12,6 +12,13 @@ MELISMA_INLINE Floats zip(Floats a, Floats b, std::index_sequence<Lane...> /*lan
 
 constexpr auto kEachLane = std::make_index_sequence<kLanes>{};
 
+/// from[0], from[2], and so on. It reads nothing past the last of them.
+template <size_t... Lane>
+MELISMA_INLINE Floats load_every_second(const float* from, std::index_sequence<Lane...> /*lanes*/) {
+  return __builtin_shufflevector(load(from), load(from + kLanes - 1),
+                                 (2 * Lane + (2 * Lane < kLanes ? 0 : 1))...);
+}
+
 /// Squares of four lanes are turned by interleaving, which takes x86 fewer instructions.
 MELISMA_INLINE void transpose_tile(const float* from, int64_t from_stride, float* to,
                                    int64_t to_stride) {
@@ -60,13 +67,18 @@ void copy_matrix(Matrix<const float> from, Matrix<float> to, int64_t rows, int64
     return copy_matrix(from.transposed(), to.transposed(), columns, rows);
   }
   const bool stores_vectors = to.column_stride == 1 && columns >= kLanes;
-  if (stores_vectors && from.column_stride == 1) {
+  const auto copy_rows = [&](const auto& read) {
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t next = 0; next < columns; next += kLanes) {
         const int64_t column = fitted(next, columns);
-        store(load(&from(row, column)), &to(row, column));
+        store(read(&from(row, column)), &to(row, column));
       }
     }
+  };
+  if (stores_vectors && from.column_stride == 1) {
+    copy_rows([](const float* x) { return load(x); });
+  } else if (stores_vectors && from.column_stride == 2) {
+    copy_rows([](const float* x) { return load_every_second(x, kEachLane); });
   } else if (stores_vectors && from.row_stride == 1 && rows >= kLanes) {
     for (int64_t next_row = 0; next_row < rows; next_row += kLanes) {
       for (int64_t next = 0; next < columns; next += kLanes) {
