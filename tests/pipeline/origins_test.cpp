@@ -19,7 +19,8 @@ class Blocks final : public AudioSource {
       blocks_.push_back(
           {origin,
            std::llround(seconds * kSampleRate) + at,
-           {speech.begin() + at, speech.begin() + std::min(at + kSampleRate, std::ssize(speech))}});
+           {speech.begin() + at,
+            speech.begin() + std::min<int64_t>(at + kSampleRate, std::ssize(speech))}});
     }
     std::ranges::stable_sort(blocks_, {}, &AudioBlock::start);
   }
