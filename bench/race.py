@@ -3,6 +3,10 @@
     pip install faster-whisper jiwer whisper-normalizer
     python bench/race.py talk.mp3 interview.flac --model base --language en
 
+    pip install openvino-genai av 'optimum-intel[openvino]'  # to race OpenVINO too
+    optimum-cli export openvino --model openai/whisper-base --weight-format int8 FOLDER
+    python bench/race.py talk.mp3 --model base --openvino-model FOLDER
+
     pip install 'onnx-asr[cpu]' jiwer whisper-normalizer
     python bench/race.py talk.mp3 --model parakeet --peer-model FOLDER  # of export_parakeet.py
 
@@ -18,6 +22,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 TENTH = 1600  # Of a second, in samples.
@@ -31,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("recordings", nargs="+", type=Path, help="files with distinct stems")
     parser.add_argument("--model", default="base")
     parser.add_argument("--peer-model", help="the peer's name or folder, if it differs")
+    parser.add_argument("--openvino-model", help="the folder of the same model for OpenVINO")
     parser.add_argument("--mode", choices=["batched", "sequential"], default="batched")
     parser.add_argument("--language", default="en")
     parser.add_argument("--beam-size", type=int, default=1)
@@ -53,6 +59,24 @@ def load_faster_whisper(args: argparse.Namespace, peer: str) -> Callable[[Path],
     def transcribe(file: Path) -> str:
         segments, _ = model.transcribe(str(file), language=args.language, beam_size=args.beam_size)
         return "".join(segment.text for segment in segments)
+
+    return transcribe
+
+
+def load_openvino(args: argparse.Namespace, _peer: str) -> Callable[[Path], str]:
+    av, np = import_module("av"), import_module("numpy")
+    pipeline = import_module("openvino_genai").WhisperPipeline(
+        args.openvino_model, "CPU", INFERENCE_NUM_THREADS=len(os.sched_getaffinity(0))
+    )
+
+    def transcribe(file: Path) -> str:
+        to_mono = av.AudioResampler(format="flt", layout="mono", rate=10 * TENTH)
+        pieces = []
+        with av.open(str(file)) as recording:
+            for frame in chain(recording.decode(audio=0), [None]):  # None flushes the resampler.
+                pieces += [piece.to_ndarray().ravel() for piece in to_mono.resample(frame)]
+        options = {"language": f"<|{args.language}|>", "num_beams": args.beam_size}
+        return "".join(pipeline.generate(np.concatenate(pieces), **options).texts)
 
     return transcribe
 
@@ -89,11 +113,13 @@ def load_onnx_asr(args: argparse.Namespace, peer: str) -> Callable[[Path], str]:
 def peers_of(args: argparse.Namespace) -> list[str]:
     if "parakeet" in args.model:
         return ["onnx-asr", "onnx-asr-int8"]
-    return ["faster-whisper", *(["faster-whisper-batched"] if args.mode == "batched" else [])]
+    batched = ["faster-whisper-batched"] if args.mode == "batched" else []
+    return ["faster-whisper", *batched, *(["openvino"] if args.openvino_model else [])]
 
 
 def transcribe_as_peer(args: argparse.Namespace, peer: str, out: Path) -> None:
-    transcribe = (load_onnx_asr if peer.startswith("onnx") else load_faster_whisper)(args, peer)
+    loaders = {"faster": load_faster_whisper, "onnx": load_onnx_asr, "openvino": load_openvino}
+    transcribe = loaders[peer.partition("-")[0]](args, peer)
     for file in args.recordings:
         (out / f"{file.stem}.json").write_text(json.dumps({"text": transcribe(file)}))
 
@@ -144,6 +170,8 @@ def main() -> None:
             ratio = seconds / best["melisma"][0]
             errors = word_errors(args, outs[engine])
             print(f"{engine:24}{seconds:8.2f} s {ratio:6.2f}x {megabytes:6.0f} MB{errors}")
+        fastest = min(engines[1:], key=best.__getitem__)
+        print(f"The fastest peer, {fastest}, takes {best[fastest][0] / best['melisma'][0]:.2f}x")
 
 
 if __name__ == "__main__":
