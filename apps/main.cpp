@@ -6,6 +6,10 @@
 #include <cstdio>
 #include <system_error>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "commands.h"
 #include "console.h"
 #include "core/fail.h"
@@ -70,6 +74,10 @@ void reopen_closed_streams() {
 int main(int argc, char** argv) {
   using namespace melisma;
   cli::reopen_closed_streams();
+#ifdef __GLIBC__
+  // Each file or request has threads, and an arena for each would keep 7 MB that no other can use.
+  mallopt(M_ARENA_MAX, 2);
+#endif
   try {
     const int status = cli::run({argv + 1, argv + argc});
     if (std::fflush(stdout) == 0) return status;

@@ -52,7 +52,7 @@ class Converter final : public Checkpoint {
 
   const ModelShape& shape() const override { return source_.shape(); }
   std::vector<std::string> text_tokens() const override { return source_.text_tokens(); }
-  bool is_stock() const override { return source_.is_stock(); }
+  Shortcuts harmless_shortcuts() const override { return source_.harmless_shortcuts(); }
   std::vector<AlignmentHead> alignment_heads() const override { return source_.alignment_heads(); }
 
   Tensor tensor(const std::string& name, const Shape& shape, const Device& device) const override {

@@ -6,7 +6,7 @@
 #include "bench/ceilings.h"
 #include "bench/timing.h"
 #include "core/fail.h"
-#include "models/whisper/bench/costs.h"
+#include "models/whisper/costs.h"
 #include "models/whisper/log_mel.h"
 #include "models/whisper/stock_models.h"
 #include "models/whisper/whisper.h"
@@ -44,7 +44,7 @@ class RandomCheckpoint final : public Checkpoint {
   std::vector<std::string> text_tokens() const override {
     return test::synthetic_tokens(shape_.vocabulary);
   }
-  bool is_stock() const override { return false; }
+  Shortcuts harmless_shortcuts() const override { return {}; }
   std::vector<AlignmentHead> alignment_heads() const override {
     return stock_alignment_heads(shape_);
   }

@@ -88,8 +88,11 @@ struct TranscribeOptions {
 
   std::optional<bool> vad = {};  ///< Unset is on in batched mode and off in sequential mode.
   VadOptions vad_options = {};
-  /// Batched mode only. Unset folds for the models that are known to lose nothing by it.
+  // Shortcuts of batched mode. One that is unset is taken by the models that are known to lose
+  // nothing by it, unless `shortcuts` is false.
   std::optional<bool> fold_padding = {};
+  std::optional<bool> thin_encoder = {};
+  bool shortcuts = true;
 };
 
 /// Throws Error (invalid_argument) for options that are wrong whatever the model and the audio.

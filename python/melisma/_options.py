@@ -17,8 +17,9 @@ class Options(TypedDict, total=False):
         task: transcribe, or translate into English [transcribe].
         mode: batched, or sequential as openai/whisper; auto is batched where it can be [auto].
         clip_timestamps: Only these stretches, in seconds; the last end may be left out [all].
-        fold_padding: Encode short windows faster in batched mode; auto does where it costs no words
-            [auto].
+        fold_padding: Encode a short window's padding, and long pauses, in few positions [auto].
+        thin_encoder: Merge neighbouring positions that are alike [auto].
+        shortcuts: Let auto take those that the model is known to lose no words by [on].
         initial_prompt: Text taken to come before the audio, which steers spelling and style.
         carry_initial_prompt: Give it to every window, as batched mode always does [off].
         hotwords: Names and terms to spell as given.
@@ -64,6 +65,8 @@ class Options(TypedDict, total=False):
     mode: Literal["auto", "batched", "sequential"] | None
     clip_timestamps: Sequence[float] | None
     fold_padding: bool | None
+    thin_encoder: bool | None
+    shortcuts: bool
     initial_prompt: str | None
     carry_initial_prompt: bool
     hotwords: str | Sequence[str] | None

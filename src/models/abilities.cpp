@@ -70,7 +70,8 @@ void validate(const TranscribeOptions& options, const Model& model) {
                 options.suppress_tokens != usual.suppress_tokens,
             can.searches, "suppress or penalise tokens"},
            {mode_of(options) == Mode::sequential, can.reads_sequentially, "run in sequential mode"},
-           {options.fold_padding.value_or(false), can.longest_folded > 0, "fold padding"}}) {
+           {options.fold_padding.value_or(false), can.longest_folded > 0, "fold padding"},
+           {options.thin_encoder.value_or(false), can.thins, "thin its encoder"}}) {
     if (is_asked && !is_met) fail(kWrongCall, "this model cannot {}; {}", what, kAdvice);
   }
 }
@@ -85,6 +86,9 @@ DecodeSettings::DecodeSettings(TranscribeOptions asked, const Abilities& abiliti
     if (options.compression_ratio_threshold == usual.compression_ratio_threshold)
       options.compression_ratio_threshold.reset();
   }
+  const Shortcuts unasked = options.shortcuts ? abilities.harmless_shortcuts : Shortcuts{};
+  shortcuts = {options.fold_padding.value_or(unasked.fold_padding),
+               options.thin_encoder.value_or(unasked.thin_encoder)};
   if (!abilities.searches) options.temperatures = {0};
   if (options.languages.empty() && abilities.default_language)
     languages = {*abilities.default_language};

@@ -10,6 +10,14 @@
 
 namespace melisma {
 
+/// Ways of encoding a window with less arithmetic.
+struct Shortcuts {
+  bool fold_padding = false;  ///< One position stands for several of padding or silence.
+  bool thin_encoder = false;  ///< Neighbouring positions that are alike become one.
+
+  bool operator==(const Shortcuts&) const = default;
+};
+
 /// `validate` refuses options that ask for more, and the pipeline asks for no more.
 struct Abilities {
   /// Indices into kLanguages, rising. Never empty.
@@ -36,7 +44,8 @@ struct Abilities {
   bool reads_sequentially = false;
   /// The frames of the longest window that folded padding changes; 0 if it has no padding.
   int64_t longest_folded = 0;
-  bool folds_well = false;  ///< Folding is known to cost it no accuracy.
+  bool thins = false;
+  Shortcuts harmless_shortcuts = {};  ///< Those that are known to cost it no accuracy.
 };
 
 struct LanguageChoice {
@@ -59,6 +68,7 @@ struct DecodeSettings {
   bool batched;
   std::vector<int> languages;  ///< The candidates, as indices into kLanguages. Never empty.
   bool listens;
+  Shortcuts shortcuts;  ///< Of a window's first attempt in batched mode.
 };
 
 }  // namespace melisma

@@ -58,7 +58,7 @@ void WindowJob::decoded() {
   Attempt& next = request.attempt;
   if (!request.reviewer || !request.reviewer->after_decoding(result, next)) {
     stage = Stage::done;
-  } else if (next.fold_padding != last.fold_padding || next.levels != last.levels) {
+  } else if (next.shortcuts != last.shortcuts || next.levels != last.levels) {
     stage = Stage::queued;
   }
 }

@@ -62,7 +62,7 @@ struct Level {
 
 /// One way of decoding a window. It is encoded again if the first two are not the last attempt's.
 struct Attempt {
-  bool fold_padding = false;
+  Shortcuts shortcuts = {};
   std::vector<Level> levels = {};  ///< They cover the window, or there are none; see Features.
   /// If the first attempt has none, the window is listened to; see Abilities::listens.
   std::optional<LanguageChoice> language = {};
@@ -140,6 +140,7 @@ struct WindowRequest {
   int64_t start = 0;  ///< In frames; it seeds the sampling.
   Attempt attempt = {};
   std::vector<FrameRange> stretches = {};   ///< Parts to listen to on their own; none is empty.
+  std::vector<FrameRange> silences = {};    ///< Parts, in order, to be folded if the padding is.
   std::shared_ptr<Reviewer> reviewer = {};  ///< Without one there is one attempt.
   bool language_only = false;               ///< Nothing is decoded.
 };

@@ -25,9 +25,18 @@ void add_speech(Rows& rows, TranscribeOptions& options) {
   rows.add("clip_timestamps", options.clips, "START,END,...",
            "Only these stretches, in seconds; the last end may be left out", kSeconds)
       .unset = "all";
+}
+
+void add_shortcuts(Rows& rows, TranscribeOptions& options) {
+  rows.topic("Shortcuts of batched mode");
   rows.add("fold_padding", options.fold_padding, "WHEN",
-           "Encode short windows faster in batched mode; auto does where it costs no words")
+           "Encode a short window's padding, and long pauses, in few positions")
       .unset = "auto";
+  rows.add("thin_encoder", options.thin_encoder, "WHEN",
+           "Merge neighbouring positions that are alike")
+      .unset = "auto";
+  rows.add("shortcuts", options.shortcuts, "",
+           "Let auto take those that the model is known to lose no words by");
 }
 
 void add_prompts(Rows& rows, TranscribeOptions& options) {
@@ -142,8 +151,8 @@ std::vector<Option> options_of(AudioOptions& options) {
 
 std::vector<Option> options_of(TranscribeOptions& options) {
   Rows rows;
-  for (const auto add :
-       {add_speech, add_prompts, add_words, add_voice_detection, add_search, add_fallback}) {
+  for (const auto add : {add_speech, add_shortcuts, add_prompts, add_words, add_voice_detection,
+                         add_search, add_fallback}) {
     add(rows, options);
   }
   return rows.take();

@@ -54,6 +54,7 @@ void validate_mode(const TranscribeOptions& options) {
   }
   if (mode_of(options) == Mode::sequential) {
     if (options.fold_padding.value_or(false)) fail(kWrongCall, "folded padding needs batched mode");
+    if (options.thin_encoder.value_or(false)) fail(kWrongCall, "a thin encoder needs batched mode");
   } else if (options.condition_on_previous_text.value_or(false)) {
     fail(kWrongCall, "conditioning on previous text needs sequential mode");
   } else if (options.hallucination_silence_threshold) {

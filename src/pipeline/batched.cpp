@@ -131,15 +131,16 @@ class BatchedMode final : public StreamMode {
     window.reviewer = std::make_shared<ExcerptReviewer>(
         stream_.transcription(), abilities, std::move(excerpt), stream_.prompts().prompt(),
         language ? nullptr : std::move(languages), descent);
-    window.done = stream_.submit(
-        {.features = window.features,
-         .start = window.excerpt().start,
-         .attempt = {.fold_padding = options_.fold_padding.value_or(abilities.folds_well),
-                     .levels = levels_of(window.excerpt()),
-                     .language = language,
-                     .prefix = window.prefix},
-         .stretches = window.reviewer->stretches(),
-         .reviewer = window.reviewer});
+    window.done =
+        stream_.submit({.features = window.features,
+                        .start = window.excerpt().start,
+                        .attempt = {.shortcuts = stream_.transcription()->settings.shortcuts,
+                                    .levels = levels_of(window.excerpt()),
+                                    .language = language,
+                                    .prefix = window.prefix},
+                        .stretches = window.reviewer->stretches(),
+                        .silences = window.excerpt().silences(),
+                        .reviewer = window.reviewer});
     return window;
   }
 

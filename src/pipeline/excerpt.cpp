@@ -65,6 +65,15 @@ int64_t Excerpt::middle_cut() const {
   return best_cut(has_pause(middle) || !has_pause(wider) ? middle : wider);
 }
 
+std::vector<FrameRange> Excerpt::silences() const {
+  std::vector<FrameRange> found;
+  for (const FrameRange& pause : pauses_of(*this)) {
+    const FrameRange middle{pause.begin + kFramesPerSecond, pause.end - kFramesPerSecond};
+    if (middle.size() >= kFramesPerSecond / 2) found.push_back(middle);
+  }
+  return found;
+}
+
 Excerpt Excerpt::part(const FrameRange& range) const {
   const auto later = std::ranges::upper_bound(speech, range.end, {}, &FrameRange::end);
   return {start + range.begin,

@@ -23,6 +23,8 @@ struct Excerpt {
   int64_t best_cut(const FrameRange& range) const;
   /// The best cut in its middle third or, rather than inside speech, at a pause further out.
   int64_t middle_cut() const;
+  /// The parts of its pauses that are more than a second from any speech.
+  std::vector<FrameRange> silences() const;
   /// Its speech may be empty.
   Excerpt part(const FrameRange& range) const;
   /// Its speech in at most `count` stretches of a few seconds, divided at the longest pauses.

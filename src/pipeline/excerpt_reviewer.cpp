@@ -21,6 +21,8 @@ constexpr double kFastestSpeech = 15;
 constexpr double kRivalHandicap = 0.15;
 /// A mean log-probability that made-up text seldom has.
 constexpr double kFluent = -0.4;
+/// Under this one, the little that thinning takes away often changes a word.
+constexpr double kTooHardToThin = -0.5;
 /// One that text in the right language seldom falls to.
 constexpr double kPoor = -0.7;
 /// Talk that is this many decibels in the background, once amplified, often passes the thresholds
@@ -49,6 +51,14 @@ ExcerptReviewer::ExcerptReviewer(std::shared_ptr<const Transcription> transcript
 }
 
 bool ExcerptReviewer::after_listening(const Listening& listening, Attempt& attempt) {
+  if (language_before_) {  // This is the window in full. The tracker has had its say.
+    if (!could_be(language_before_->index, listening, excerpt_.speech_frames())) {
+      rival_ = attempt.language;
+      rival_is_a_fallback_ = true;
+    }
+    attempt.language = language_before_;
+    return true;
+  }
   outcome_.listening = listening;
   outcome_.languages = *languages_;
   const LanguageDecision decision = languages_->decide(listening, excerpt_.speech_frames());
@@ -106,7 +116,14 @@ ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
 
   const int64_t frames = excerpt_.frames();
   const bool is_poor = result.avg_logprob < kPoor || words.empty();
-  evidence.can_encode_in_full = attempt.fold_padding && frames <= abilities_.longest_folded;
+  evidence.can_encode_in_full =
+      attempt.shortcuts.thin_encoder ||
+      (attempt.shortcuts.fold_padding &&
+       (frames <= abilities_.longest_folded || !excerpt_.silences().empty()));
+  evidence.doubts_shortcuts =
+      evidence.can_encode_in_full &&
+      (skips_a_moment(excerpt_, words) ||
+       (attempt.shortcuts.thin_encoder && result.avg_logprob < kTooHardToThin));
   evidence.can_amplify =
       (evidence.unsure || evidence.misses_speech) && levels_of(excerpt_, true) != attempt.levels;
   evidence.has_rival_language = rival_ && (is_poor || !rival_is_a_fallback_);
@@ -133,6 +150,10 @@ bool ExcerptReviewer::after_decoding(const WindowResult& result, Attempt& attemp
     best_->evidence.has_rival_language = false;
     latest = *best_;
     attempt = latest.attempt;
+    if (is_in_full_) {  // The best may be from before that.
+      attempt.shortcuts = {};
+      latest.evidence.can_encode_in_full = false;
+    }
   } else if (!best_ || latest.rank() > best_->rank()) {
     best_ = latest;
   } else {  // The faults of a worse attempt are no reason to cut the window up.
@@ -148,7 +169,9 @@ bool ExcerptReviewer::after_decoding(const WindowResult& result, Attempt& attemp
     case Verdict::without_prompt:
       return settle(attempt);
     case Verdict::encode_in_full:
-      attempt.fold_padding = false;
+      attempt.shortcuts = {};
+      is_in_full_ = true;
+      if (languages_) language_before_ = std::exchange(attempt.language, {});
       break;
     case Verdict::louder:
       attempt.levels = levels_of(excerpt_, true);

@@ -65,7 +65,8 @@ class ExcerptReviewer final : public Reviewer {
 
     auto rank() const {
       return std::tuple(!has_no_text(evidence), !evidence.repeats && !evidence.overflows,
-                        !evidence.unsure && !evidence.misses_speech, reading.result.avg_logprob);
+                        !evidence.unsure && !evidence.misses_speech, !evidence.doubts_shortcuts,
+                        reading.result.avg_logprob);
     }
   };
 
@@ -86,6 +87,9 @@ class ExcerptReviewer final : public Reviewer {
   std::shared_ptr<LanguageTracker> languages_;
   Descent descent_;
   bool seeks_lost_speech_ = false;  // With its cut.
+  bool is_in_full_ = false;         // Its shortcuts were given up.
+  /// What it was taken for with shortcuts, once it is listened to again without them.
+  std::optional<LanguageChoice> language_before_;
   std::optional<LanguageChoice> rival_;
   bool rival_is_a_fallback_ = false;
   bool tries_rival_ = false;

@@ -66,6 +66,17 @@ std::vector<FrameRange> find_lost_speech(const Excerpt& excerpt,
   return lost;
 }
 
+bool skips_a_moment(const Excerpt& excerpt, std::span<const AlignedWord> words) {
+  constexpr int64_t kMoment = 3 * kFramesPerSecond / 4;
+  if (!excerpt.pauses_known) return false;
+  int64_t heard_until = 0;
+  for (const AlignedWord& word : words) {
+    if (excerpt.speech_frames({heard_until, nearest_frame(word.start)}) > kMoment) return true;
+    heard_until = nearest_frame(word.end);
+  }
+  return excerpt.speech_frames({heard_until, excerpt.frames()}) > kMoment;
+}
+
 std::vector<int64_t> cuts_around(const Excerpt& excerpt, const FrameRange& lost) {
   constexpr int64_t kHalfSecond = kFramesPerSecond / 2;  // No part is shorter.
   const int64_t frames = excerpt.frames();

@@ -17,6 +17,10 @@ inline constexpr int64_t kShortestVoice = 30;
 std::vector<FrameRange> find_lost_speech(const Excerpt& excerpt,
                                          std::span<const AlignedWord> words);
 
+/// Whether 0.75 s of speech have no words. That is too little to call lost, or to split a
+/// window for, but it is how a shortcut drops the end of a sentence.
+bool skips_a_moment(const Excerpt& excerpt, std::span<const AlignedWord> words);
+
 /// The frames at which to split, in order, so that the model hears a lost stretch alone. The
 /// excerpt has two seconds or more.
 std::vector<int64_t> cuts_around(const Excerpt& excerpt, const FrameRange& lost);

@@ -15,8 +15,10 @@ Verdict review(const Evidence& evidence) {
   if (e.has_rival_language) return Verdict::other_language;
 
   const bool fails = e.unsure || e.repeats;
-  if (!fails && !e.misses_speech)
+  if (!fails && !e.misses_speech) {
+    if (e.doubts_shortcuts && e.can_encode_in_full) return Verdict::encode_in_full;
     return e.can_split_at_odd_segment ? Verdict::split_at_odd_segment : Verdict::keep;
+  }
   if (!fails && e.can_split_at_lost_speech) return Verdict::split_at_lost_speech;
   if (e.can_encode_in_full) return Verdict::encode_in_full;
   if (e.can_amplify) return Verdict::louder;

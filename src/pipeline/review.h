@@ -17,6 +17,8 @@ struct Evidence {
   bool overflows = false;  ///< The text reached the limit on tokens.
   bool recites = false;    ///< It has a phrase several times running, which the model miscounts.
   bool misses_speech = false;  ///< Some of the speech got no words.
+  /// It took shortcuts, and left out a moment of speech or, being thinned, is not fluent.
+  bool doubts_shortcuts = false;
   bool is_background = false;  ///< It is a faint part of a window that gave it no words.
   bool prompt_harmed = false;  ///< It is worse with the prompt than it was without.
 

@@ -40,7 +40,7 @@ Opinion ask(StreamContext& stream, std::span<const float> samples) {
   const double seconds = std::clamp(seconds_of(features.extent(0)), 2.5, kWrittenSeconds);
   const WindowResult result = stream.wait(stream.submit(
       {.features = features,
-       .attempt = {.fold_padding = stream.folds_unwritten(),
+       .attempt = {.shortcuts = stream.unwritten_shortcuts(),
                    .levels = {{{0, features.extent(0)}, gain_for(samples)}},
                    .language = stream.abilities().listens ? std::nullopt : stream.given_language(),
                    .max_tokens = static_cast<int>(seconds * kTokensPerSecond)},

@@ -202,7 +202,7 @@ std::string Stitcher::hear_seam(const HeardWindow& before, const HeardWindow& af
   const WindowResult result =
       stream_.wait(stream_.submit({.features = features,
                                    .start = before.excerpt.start,
-                                   .attempt = {.fold_padding = stream_.folds_unwritten(),
+                                   .attempt = {.shortcuts = stream_.unwritten_shortcuts(),
                                                .levels = levels_of(both),
                                                .language = before.reading.result.language,
                                                .prefix = std::move(prefix),

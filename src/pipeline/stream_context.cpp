@@ -19,10 +19,10 @@ int choose_batch_size(const Model& model, int asked) {
          Transcriber::kMaxBatchSize, asked);
   }
   if (asked > 0) return asked;
-  // On a CPU, past 12 windows a step reads four times as much of their caches as of the weights.
+  // On a CPU, past 16 windows a step reads twice as much of their caches as of the weights.
   const BackendTraits traits = model.device().backend().traits();
   return static_cast<int>(std::clamp<int64_t>(
-      traits.batch_bytes / model.recogniser().bytes_per_window(), 1, traits.is_host ? 12 : 64));
+      traits.batch_bytes / model.recogniser().bytes_per_window(), 1, traits.is_host ? 16 : 64));
 }
 
 }  // namespace

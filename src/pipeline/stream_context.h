@@ -47,8 +47,10 @@ class StreamContext {
   std::vector<FrameRange> clips() const;
   /// The language, if only one is allowed or the model cannot tell.
   std::optional<LanguageChoice> given_language() const;
-  /// Whether to fold the padding of audio that is heard for a decision, and never written.
-  bool folds_unwritten() const { return options().fold_padding.value_or(true); }
+  /// For audio that is heard for a decision, and never written.
+  Shortcuts unwritten_shortcuts() const {
+    return {.fold_padding = options().fold_padding.value_or(options().shortcuts)};
+  }
 
   /// Notes that no stretch yet to be opened begins before one sample, and that the audio lasts
   /// until another.

@@ -114,7 +114,7 @@ def test_an_accent_or_a_short_reply_changes_no_language(hello):
 
 @pytest.mark.parametrize("model", ["tiny", "base"])
 def test_a_window_that_ends_inside_a_sentence_gets_no_full_stop(hello, model):
-    cut = 6.65  # Between "these words" and "on your screen".
+    cut = 6.68  # Between "these words" and "on your screen".
     opening = spoken(ENGLISH[0])
     first = opening + pause(29.5 - opening.seconds - cut) + part(hello, 0, cut)
     transcript = hear(first + pause(0.25) + part(hello, cut, 10.5), "--model", model)

@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                     fuzz::as_text(data, size));
   fuzz::may_refuse(ErrorKind::model, [] {
     const auto checkpoint = Checkpoint::open(kFolder.path());
-    fuzz::require(!checkpoint->is_stock());
+    fuzz::require(checkpoint->harmless_shortcuts() == Shortcuts{});
     for (const AlignmentHead head : checkpoint->alignment_heads()) {
       fuzz::require(head.layer >= 0 && head.layer < checkpoint->shape().decoder_layers);
     }

@@ -71,7 +71,7 @@ TEST_F(GgmlFile, DropsStoredSpecialTokensAndTakesStockHeads) {
   EXPECT_EQ(checkpoint->text_tokens(), tokens);
   EXPECT_EQ(checkpoint->alignment_heads(),
             (std::vector<AlignmentHead>{{3, 3}, {4, 7}, {5, 1}, {5, 5}, {5, 7}}));
-  EXPECT_FALSE(checkpoint->is_stock());
+  EXPECT_EQ(checkpoint->harmless_shortcuts(), Shortcuts{});
 }
 
 TEST_F(GgmlFile, NamesTheFormatsThatItDoesNotRead) {

@@ -60,7 +60,7 @@ TEST_F(HuggingFaceFolder, FindsTensorsInShardsByTheirReferenceNames) {
   write_random_model(folder / "shards", model);
   const auto checkpoint = Checkpoint::open(folder / "shards");
   EXPECT_EQ(checkpoint->shape(), model.shape);
-  EXPECT_FALSE(checkpoint->is_stock());
+  EXPECT_EQ(checkpoint->harmless_shortcuts(), Shortcuts{});
   const std::vector<std::tuple<std::string, std::string, Shape>> names = {
       {"encoder.conv1.weight", "encoder.conv1.weight", {128, 128, 3}},
       {"encoder.ln_post.bias", "encoder.layer_norm.bias", {128}},

@@ -32,7 +32,7 @@ TEST(PublishedTiny, TokenizesAsTiktokenDoes) {
 
 TEST(PublishedTiny, IsStockAndNamesTheStockHeads) {
   const StoredModel model = read_hugging_face_folder(fetch_model("tiny"));
-  EXPECT_TRUE(Checkpoint::open(fetch_model("tiny"))->is_stock());
+  EXPECT_TRUE(Checkpoint::open(fetch_model("tiny"))->harmless_shortcuts().fold_padding);
   EXPECT_THAT(model.alignment_heads, testing::SizeIs(6));
   EXPECT_EQ(stock_alignment_heads(model.shape), model.alignment_heads);
 }
@@ -45,7 +45,7 @@ TEST(PublishedTiny, IsNotStockOnceAVectorOrAMatrixIsTuned) {
     std::string bytes(tensor.bytes());
     bytes[2] ^= 1;  // Moves the first value by under 1%.
     tensor = StoredTensor(ModelFile("tuned", bytes), name, Encoding::f32, tensor.shape(), 0);
-    EXPECT_FALSE(has_stock_weights(model)) << name;
+    EXPECT_EQ(stock_shortcuts(model), Shortcuts{}) << name;
   }
 }
 
@@ -54,7 +54,7 @@ class Recorder final : public Checkpoint {
  public:
   const ModelShape& shape() const override { return source_->shape(); }
   std::vector<std::string> text_tokens() const override { return source_->text_tokens(); }
-  bool is_stock() const override { return false; }
+  Shortcuts harmless_shortcuts() const override { return {}; }
   std::vector<AlignmentHead> alignment_heads() const override { return {}; }
 
   Tensor tensor(const std::string& name, const Shape& shape, const Device& device) const override {
@@ -88,7 +88,7 @@ TEST(PublishedTiny, IsTheSameModelAsAnOpenaiCheckpoint) {
   const Network network(recorder, "tiny", cpu, ops::Precision::f32);
   write_file(folder / "tiny.pt", std::move(recorder).openai_file());
   copy_file(fetch_model("tiny") / "tokenizer.json", folder / "tiny.tokenizer.json");
-  EXPECT_TRUE(Checkpoint::open(folder / "tiny.pt")->is_stock());
+  EXPECT_TRUE(Checkpoint::open(folder / "tiny.pt")->harmless_shortcuts().fold_padding);
 
   const auto hear = [&](const std::filesystem::path& path) {
     TranscribeOptions options;

@@ -240,7 +240,7 @@ TEST_F(OpenaiCheckpoint, ReadsDimensionsTensorsAndTheVocabularyBesideIt) {
   const auto checkpoint = open({{"dims", pickled::dimensions(shape)}, {"model_state_dict", state}});
   EXPECT_EQ(checkpoint->shape(), shape);
   EXPECT_EQ(checkpoint->tensor("a.b", {6}, cpu()).to_floats(), counting(6));
-  EXPECT_FALSE(checkpoint->is_stock());
+  EXPECT_EQ(checkpoint->harmless_shortcuts(), Shortcuts{});
   expect_refusal([&] { checkpoint->text_tokens(); }, path, "no tuned.en.tokenizer.json beside it");
   const std::vector<std::string> tokens = synthetic_tokens(shape.vocabulary);
   write_file(folder / "tuned.en.tokenizer.json",

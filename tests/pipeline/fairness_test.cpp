@@ -57,7 +57,7 @@ class Fairness : public testing::Test {
     return {.transcription = std::make_shared<Transcription>(
                 DecodeSettings(options, recogniser().abilities()), recogniser().vocabulary()),
             .features = log_mel,
-            .attempt = {.fold_padding = true}};
+            .attempt = {.shortcuts = {.fold_padding = true}}};
   }
 
   static Result add(Batch& batch, const WindowRequest& request) {
@@ -83,7 +83,7 @@ class Fairness : public testing::Test {
 TEST_F(Fairness, ALoneWindowIsDoneBeforeTheBacklogOfAnotherIsEncoded) {
   Batch& batch = make_batch(8);
   WindowRequest long_one = window();
-  long_one.attempt.fold_padding = false;  // So that each takes a pass of the encoder.
+  long_one.attempt.shortcuts = {};  // So that each takes a pass of the encoder.
   int slots = 0;
   for (; batch.has_room_for(long_one); ++slots) add(batch, long_one);
   EXPECT_EQ(slots, 7);

@@ -23,6 +23,7 @@ constexpr std::pair<std::string_view, bool Evidence::*> kFields[] = {
     {"overflows", &Evidence::overflows},
     {"recites", &Evidence::recites},
     {"misses", &Evidence::misses_speech},
+    {"doubts", &Evidence::doubts_shortcuts},
     {"background", &Evidence::is_background},
     {"harmed", &Evidence::prompt_harmed},
     {"+full", &Evidence::can_encode_in_full},
@@ -38,6 +39,8 @@ TEST(Review, FollowsTheTable) {
   const std::pair<std::string_view, Verdict> table[] = {
       {"voiced +full +louder +halve +split +warm", keep},
       {"voiced no_speech +full", keep},  // Probable text outweighs that.
+      {"voiced doubts +full +louder +split +warm", encode_in_full},
+      {"voiced doubts +louder +split +warm", keep},
       {"voiced harmed", without_prompt},
       {"voiced +language", other_language},
       {"voiced +odd +louder", split_at_odd_segment},

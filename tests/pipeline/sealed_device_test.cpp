@@ -111,7 +111,7 @@ TEST(SealedDevice, GivesTheCpusTranscriptInBothModes) {
   TranscribeOptions samples = brief_options(Mode::batched);
   samples.temperatures = {0.7};
   samples.best_of = 2;
-  samples.fold_padding = true;
+  samples.fold_padding = samples.thin_encoder = true;
   for (const auto& [precision, options] :
        {std::pair(ops::Precision::f32, beams), {ops::Precision::int8, samples}}) {
     const Transcript sealed =

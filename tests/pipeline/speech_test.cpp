@@ -103,7 +103,7 @@ TEST(Speech, BatchedSegmentsAreShortAndLieOnTheSpeech) {
   }
 }
 
-TEST(Speech, BatchedTimesHoldWithPromptsBeamsAndWithoutFolding) {
+TEST(Speech, BatchedTimesHoldWithPromptsBeamsAndWithoutShortcuts) {
   Transcriber transcriber(base());
   const auto starts = [&](TranscribeOptions options) {
     options.word_timestamps = true;
@@ -118,6 +118,7 @@ TEST(Speech, BatchedTimesHoldWithPromptsBeamsAndWithoutFolding) {
               Pointwise(DoubleNear(0.2), plain));
   EXPECT_THAT(starts({.beam_size = 5}), Pointwise(DoubleNear(0.2), plain));
   EXPECT_THAT(starts({.fold_padding = false}), Pointwise(DoubleNear(0.2), plain));
+  EXPECT_THAT(starts({.shortcuts = false}), Pointwise(DoubleNear(0.2), plain));
   EXPECT_THAT(starts({.prefix = "Hello and welcome."}),
               Pointwise(DoubleNear(0.2), std::vector(plain.begin() + 3, plain.end())));
 }

@@ -35,7 +35,7 @@ TEST(Transcriber, ConcurrentCallsGiveWhatEachGivesAloneToTheBit) {
     options.temperatures = {call == 4 ? 0.8 : 0};
     options.initial_prompt = call == 3 ? "abcd efgh" : "";
     options.max_window_tokens = static_cast<int>(6 + call);
-    if (options.mode == Mode::batched) options.fold_padding = true;
+    if (options.mode == Mode::batched) options.fold_padding = options.thin_encoder = true;
     return transcriber.transcribe(
         synthetic_waveform((call == 0 ? 33 : call) * int64_t{kSampleRate}, call), options);
   };
@@ -220,6 +220,7 @@ TEST(Options, WrongOnesAreNamed) {
       {{.suppress_tokens = {51865}}, "suppress"},
       {{.hallucination_silence_threshold = 2}, "word timestamps"},
       {{.mode = Mode::batched, .condition_on_previous_text = true}, "sequential"},
+      {{.mode = Mode::sequential, .thin_encoder = true}, "batched"},
       {{.mode = Mode::sequential, .fold_padding = true}, "batched"}};
   for (const auto& entry : wrong) {
     EXPECT_THAT(

@@ -100,9 +100,10 @@ def test_clips(request, paused, which, clips):
 def test_batched_segments_are_windows_or_sentences(pipeline, paused):
     [window] = pipeline.transcribe(paused, batch_size=2, **QUICK)[0]
     sentences = list(pipeline.transcribe(paused, without_timestamps=False, **QUICK)[0])
-    assert [sentence.id for sentence in sentences] == [1, 2]
-    assert (window.start, window.end) == (sentences[0].start, sentences[1].end)
-    assert window.text == sentences[0].text + sentences[1].text
+    # The audio ends 0.2 s into a third sentence, which may or may not be written.
+    assert [sentence.id for sentence in sentences] in ([1, 2], [1, 2, 3])
+    assert (window.start, window.end) == (sentences[0].start, sentences[-1].end)
+    assert window.text == "".join(sentence.text for sentence in sentences)
     limited, _ = pipeline.transcribe(paused, vad_parameters={"max_speech_duration_s": 6}, **QUICK)
     assert [segment.end - segment.start < 6 for segment in limited] == [True, True]
 

@@ -138,8 +138,10 @@ void write_random_model(const std::filesystem::path& folder, const RandomModel& 
     std::vector<NamedTensor> tensors;
     for (size_t i = shard; i < shapes.size(); i += model.shards) {
       const auto& [name, shape] = shapes[i];
-      tensors.push_back({"model." + name, shape, model.dtype,
-                         encode_floats(random_weights(name, shape, model.seed), model.dtype)});
+      std::vector<float> values = random_weights(name, shape, model.seed);
+      if (name == "encoder.embed_positions.weight" && !model.has_audio_positions)
+        values.assign(values.size(), 0);
+      tensors.push_back({"model." + name, shape, model.dtype, encode_floats(values, model.dtype)});
       weight_map += fmt::format(R"({}"model.{}":"{}")", weight_map.empty() ? "" : ",", name, file);
     }
     write_file(folder / file, safetensors_file(tensors));

@@ -22,6 +22,7 @@ struct RandomModel {
   DType dtype = DType::f16;  ///< Every weight is exact in f32, f16 and bf16.
   int shards = 1;
   uint32_t seed = 0;
+  bool has_audio_positions = true;  ///< Without them, the rows of a steady sound are alike.
 };
 
 /// Writes config.json, vocab.json and the weights into a folder, which it creates.

@@ -29,6 +29,16 @@ void move_to_onsets(std::span<const float> attention, int64_t columns, std::span
   }
 }
 
+/// A matrix with a column for each key, as one with a column for each position.
+std::vector<float> by_position(const Tensor& matrix, std::span<const int32_t> keys) {
+  const std::vector<float> values = matrix.to_floats();
+  std::vector<float> spread(matrix.extent(0) * keys.size());
+  auto to = spread.begin();
+  for (auto row = values.begin(); row != values.end(); row += matrix.extent(1))
+    to = std::ranges::transform(keys, to, [&](int32_t key) { return row[key]; }).out;
+  return spread;
+}
+
 }  // namespace
 
 std::vector<int64_t> warp(std::span<const float> matrix, int64_t rows, int64_t columns) {
@@ -78,7 +88,8 @@ void Aligner::trace(const Place& place, std::span<const int32_t> cells, int64_t 
   alignment.frames.assign(count, 0);
   if (mark == Mark::onset) alignment.focus.assign(count, 0);
   if (columns == 0) return;
-  const Shape shape = {kTraceMatrices, std::ssize(cells), columns};
+  const std::vector<int32_t> keys = rows_of_positions(place.key_sizes, columns);
+  const Shape shape = {kTraceMatrices, std::ssize(cells), keys.back() + 1};
   const Tensor all = nn::shaped(matrices_, shape);
   const Tensor weights = all.select(0, 0);
   const Tensor wanted = weights.slice(0, first, first + count);
@@ -95,12 +106,19 @@ void Aligner::trace(const Place& place, std::span<const int32_t> cells, int64_t 
     ops::softmax(weights, weights);
     if (mark == Mark::onset) gather(wanted, attention);
     ops::standardize_columns(weights, weights);
-    ops::median_filter(wanted, kMedianWidth, smoothed);
+    // Merged keys are smooth already, and seven of them would span a word.
+    ops::median_filter(wanted, place.is_thinned ? 1 : kMedianWidth, smoothed);
     gather(smoothed, contrast);
   }
-  std::vector<int64_t>& starts = alignment.frames = warp(contrast.to_floats(), count, columns);
+  std::vector<int64_t>& starts = alignment.frames =
+      warp(by_position(contrast, keys), count, columns);
   if (mark == Mark::onset) {
-    const std::vector<float> weights = attention.to_floats();
+    std::vector<float> weights = by_position(attention, keys);
+    for (int64_t column = 0; column < columns; ++column) {
+      const int32_t sharers = place.key_sizes[keys[column]];
+      for (int64_t row = 0; sharers > 1 && row < count; ++row)
+        weights[row * columns + column] /= static_cast<float>(sharers);
+    }
     move_to_onsets(weights, columns, starts);
     for (int64_t row = 0; row < count; ++row) {
       const float* const onset = &weights[row * columns + starts[row]];

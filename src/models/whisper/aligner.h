@@ -5,6 +5,7 @@
 
 #include "models/whisper/decoder.h"
 #include "models/whisper/search.h"
+#include "models/whisper/thinning.h"
 
 namespace melisma::whisper {
 
@@ -16,6 +17,8 @@ class Aligner {
     int64_t slot;
     int32_t sequence;  ///< Holds the opening tokens.
     int64_t frames;
+    const RowSizes& key_sizes;
+    bool is_thinned;
   };
 
   Aligner(const Network& network, Decoder& decoder);

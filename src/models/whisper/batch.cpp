@@ -32,6 +32,7 @@ WhisperBatch::WhisperBatch(const Network& network, const BatchSize& size, Tally&
       candidate_ids_(Tensor::empty(network.device, {int64_t{size.sequences} * (ops::kMaxBeams + 1)},
                                    DType::i32)),
       candidate_logprobs_(Tensor::empty(network.device, candidate_ids_.shape())),
+      key_sizes_(size.slots),
       decodings_(size.slots) {
   const SpecialTokens& special = network.tokenizer.special();
   rule_tokens_ = {kBlankToken, special.end, special.no_timestamps, special.first_timestamp};
@@ -43,8 +44,9 @@ size_t WhisperBatch::begin_encoding(Jobs queued) {
   int64_t stretches = 0;
   for (const WindowJob* job : queued) {
     const WindowRequest& request = job->request;
-    EncoderWindow window{request.features, request.attempt.fold_padding, job->slot,
+    EncoderWindow window{request.features, request.attempt.shortcuts, job->slot,
                          request.attempt.levels};
+    window.silences = request.silences;
     if (job->needs_listening()) window.stretches = request.stretches;
     rows += window.rows();
     stretches += std::ssize(window.stretches);
@@ -58,8 +60,9 @@ size_t WhisperBatch::begin_encoding(Jobs queued) {
   return count;
 }
 
-bool WhisperBatch::encode_piece(Jobs /*pass*/) {
+bool WhisperBatch::encode_piece(Jobs pass) {
   if (!encoder_.advance(decoder_.memories(), listener_.stretch_memories())) return false;
+  for (size_t i = 0; i < pass.size(); ++i) key_sizes_[pass[i]->slot] = encoder_.sizes(i);
   network_.device.synchronize();  // So that its time counts as the encoder's.
   return true;
 }
@@ -214,7 +217,7 @@ void WhisperBatch::step(Jobs jobs) {
     job->guard([&] {
       if (!decoding.follow(rows)) return;
       timer.emplace(tally(), &Stats::alignment_seconds);
-      decoding.conclude(aligner_);
+      decoding.conclude(aligner_, key_sizes_[job->slot]);
       vacate(job->slot);
     });
   }

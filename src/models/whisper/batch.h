@@ -53,6 +53,7 @@ class WhisperBatch final : public Batch {
   Tensor candidate_logprobs_;
   std::optional<RepetitionRules> repetition_rules_;  // From the first search that asks for them.
 
+  std::vector<RowSizes> key_sizes_;                 // By slot.
   std::vector<std::optional<Decoding>> decodings_;  // By slot, while a search is under way.
   /// Their rows, in the order of the jobs; no tensor once that set has changed.
   Tensor table_;

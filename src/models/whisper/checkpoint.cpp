@@ -16,7 +16,7 @@ class StoredCheckpoint final : public Checkpoint {
 
   const ModelShape& shape() const override { return model_.shape; }
   std::vector<std::string> text_tokens() const override { return model_.text_tokens(); }
-  bool is_stock() const override { return has_stock_weights(model_); }
+  Shortcuts harmless_shortcuts() const override { return stock_shortcuts(model_); }
   Speciality speciality() const override { return model_.speciality; }
 
   std::vector<AlignmentHead> alignment_heads() const override {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "melisma/tensor.h"
+#include "models/abilities.h"
 
 namespace melisma::whisper {
 
@@ -54,8 +55,8 @@ class Checkpoint {
   virtual const ModelShape& shape() const = 0;
   /// The bytes of each text token, by id.
   virtual std::vector<std::string> text_tokens() const = 0;
-  /// Whether this is openai's own multilingual tiny, base or small, and no fine-tune of them.
-  virtual bool is_stock() const = 0;
+  /// None unless these are the very weights of a model that was scored with them.
+  virtual Shortcuts harmless_shortcuts() const = 0;
   /// Within the decoder, sorted by layer; empty where nothing is known.
   virtual std::vector<AlignmentHead> alignment_heads() const = 0;
   virtual Speciality speciality() const { return {}; }

@@ -65,6 +65,9 @@ Decoder::Decoder(const Network& network, int64_t slots, int64_t sequences)
                       cache_type(network)));
     memories_.push_back(
         ops::make_memory(device, slots, network.heads(), shape.audio_positions, network.precision));
+    // Few texts are half as long as they may be, and shortcuts leave a window half of its keys.
+    caches_.back().buffer().expect_sparse_use();
+    memories_.back().storage.buffer().expect_sparse_use();
   }
 }
 

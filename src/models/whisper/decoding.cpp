@@ -145,9 +145,10 @@ bool Decoding::follow(std::span<const ops::SearchRow> rows) {
   return search_->is_over();
 }
 
-void Decoding::conclude(Aligner& aligner) {
+void Decoding::conclude(Aligner& aligner, const RowSizes& key_sizes) {
   const SearchPath best = search_->winner();
-  const Aligner::Place place{job_.slot, job_.sequences[0], job_.request.features.extent(0)};
+  const Aligner::Place place{job_.slot, job_.sequences[0], job_.request.features.extent(0),
+                             key_sizes, job_.request.attempt.shortcuts.thin_encoder};
   const std::vector<int32_t> task = task_tokens(false);
   job_.result.hypothesis = static_cast<const Hypothesis&>(best);
   if (settings().batched) {

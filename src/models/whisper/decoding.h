@@ -35,7 +35,7 @@ class Decoding {
   /// Takes the rows as a step left them, and says whether the search is over.
   bool follow(std::span<const ops::SearchRow> rows);
   /// Gives the job the result, once the search is over.
-  void conclude(Aligner& aligner);
+  void conclude(Aligner& aligner, const RowSizes& key_sizes);
 
  private:
   const DecodeSettings& settings() const { return job_.settings(); }

@@ -6,23 +6,28 @@
 #include "melisma/decoding_ops.h"
 #include "models/whisper/log_mel.h"
 #include "models/whisper/network.h"
+#include "models/whisper/thinning.h"
 
 namespace melisma::whisper {
 
 struct EncoderWindow {
   /// f32 [frames, mels], at most 3000 frames. The model sees zeros after them, up to 30 s.
   Tensor mel;
-  /// Most of those zeros' positions are dropped, and those that stay weigh as much more as keys.
-  bool fold_padding = false;
+  Shortcuts shortcuts = {};
   int64_t slot = 0;  ///< Where the decoder will find it.
   /// With these, `mel` is power; without, it is normalised already.
   std::span<const Level> levels = {};
   /// Parts that are also stored apart, each in the next slot of the Listener's memories.
   std::span<const FrameRange> stretches = {};
+  /// In order. They are folded if the padding is.
+  std::span<const FrameRange> silences = {};
 
+  std::span<const FrameRange> folded_silences() const {
+    return shortcuts.fold_padding ? silences : silences.first(0);
+  }
   /// The frames of the longest window that folding changes.
   static int64_t longest_folded();
-  /// The positions that the encoder computes for it.
+  /// The positions that the encoder's first layer computes for it.
   int64_t rows() const;
 };
 
@@ -43,12 +48,20 @@ class Encoder {
   /// window's keys and values in `memories`, one for each decoder layer.
   bool advance(std::span<const ops::AttentionMemory> memories,
                std::span<const ops::AttentionMemory> stretch_memories = {});
+  /// Of a window of the latest pass; when that is over, they are those of its keys.
+  const RowSizes& sizes(size_t window) const { return sizes_[window]; }
 
  private:
+  int64_t first_row(size_t window) const;
   /// The part of a tensor, with a row for each of the pass's, that is a window's.
   Tensor rows_of(size_t window, const Tensor& all) const;
+  /// Brings `lengths_`, `rows_` and the key biases up to date with `sizes_`.
+  void count_rows();
   void embed();
-  void add_convolutions(const EncoderWindow& window, const Tensor& stream);
+  /// If a round is due. `norm` is that which comes next.
+  void thin_before(int layer, const nn::LayerNorm& norm);
+  void add_convolutions(size_t index, const Tensor& stream);
+  Tensor upload_positions(std::span<const int32_t> positions) const;
   void add_block(const EncoderBlock& block);
   void store(std::span<const ops::AttentionMemory> memories,
              std::span<const ops::AttentionMemory> stretch_memories);
@@ -57,6 +70,9 @@ class Encoder {
 
   const Network& network_;
   nn::Activations activations_;
+  Tensor projections_;  // Flat: the first convolution's results, or queries, keys and values.
+  std::vector<Thinning> thinnings_;
+  Thinner thinner_;
   Tensor padded_mel_;
   Tensor positions_;
   Tensor key_biases_;
@@ -64,9 +80,10 @@ class Encoder {
 
   // Of the pass.
   std::vector<EncoderWindow> windows_;
+  std::vector<RowSizes> sizes_;
   std::vector<int64_t> lengths_;  // The rows of each,
   int64_t rows_ = 0;              // and of all.
-  size_t pieces_done_ = 0;
+  int pieces_done_ = 0;
 };
 
 }  // namespace melisma::whisper

@@ -49,13 +49,23 @@ nn::FeedForward mlp(const nn::Loader& load, const std::string& block, int64_t wi
 
 Network::Network(const Checkpoint& checkpoint, std::string source, const Device& device,
                  ops::Precision precision)
-    : source(std::move(source)),
+    : Network(checkpoint, std::move(source), device, precision, std::async([&] {
+                return Tokenizer(checkpoint.text_tokens(), checkpoint.shape().vocabulary);
+              })) {}
+
+Network::Network(const Checkpoint& checkpoint, std::string source, const Device& device,
+                 ops::Precision precision, std::future<Tokenizer> tokenizer)
+    : Layers(checkpoint, device, precision),
+      source(std::move(source)),
       shape(checkpoint.shape()),
       device(device),
       precision(precision),
       activation_type(nn::activation_type(device, precision)),
-      tokenizer(checkpoint.text_tokens(), shape.vocabulary),
-      alignment_heads(choose_alignment_heads(checkpoint)) {
+      tokenizer(tokenizer.get()),
+      alignment_heads(choose_alignment_heads(checkpoint)) {}
+
+Layers::Layers(const Checkpoint& checkpoint, const Device& device, ops::Precision precision) {
+  const ModelShape& shape = checkpoint.shape();
   const auto stored = [&](const std::string& name, const Shape& extents) {
     return checkpoint.tensor(name, extents, device);
   };

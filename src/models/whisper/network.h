@@ -1,6 +1,7 @@
 // Whisper's weights, ready on a device.
 #pragma once
 
+#include <future>
 #include <vector>
 
 #include "models/whisper/checkpoint.h"
@@ -20,7 +21,23 @@ struct DecoderBlock {
   nn::FeedForward mlp;
 };
 
-struct Network {
+struct Layers {
+  Layers(const Checkpoint& checkpoint, const Device& device, ops::Precision precision);
+
+  nn::Convolution first_convolution;
+  nn::Convolution second_convolution;
+  Tensor audio_positions;  ///< [audio_positions, width]
+  std::vector<EncoderBlock> encoder_blocks;
+  nn::LayerNorm encoder_norm;
+
+  ops::PackedWeights token_embedding;  ///< The output projection too.
+  Tensor text_positions;               ///< [text_positions, width]
+  std::vector<DecoderBlock> decoder_blocks;
+  nn::LayerNorm decoder_norm;
+};
+
+struct Network : Layers {
+  /// The vocabulary is read on another thread, while the weights are packed.
   Network(const Checkpoint& checkpoint, std::string source, const Device& device,
           ops::Precision precision);
 
@@ -38,16 +55,9 @@ struct Network {
   /// The cross-attention heads that follow the speech, sorted by layer. Never empty.
   std::vector<AlignmentHead> alignment_heads;
 
-  nn::Convolution first_convolution;
-  nn::Convolution second_convolution;
-  Tensor audio_positions;  ///< [audio_positions, width]
-  std::vector<EncoderBlock> encoder_blocks;
-  nn::LayerNorm encoder_norm;
-
-  ops::PackedWeights token_embedding;  ///< The output projection too.
-  Tensor text_positions;               ///< [text_positions, width]
-  std::vector<DecoderBlock> decoder_blocks;
-  nn::LayerNorm decoder_norm;
+ private:
+  Network(const Checkpoint& checkpoint, std::string source, const Device& device,
+          ops::Precision precision, std::future<Tokenizer> tokenizer);
 };
 
 /// [rows, width] as [rows, heads, kHeadSize].

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "models/whisper/costs.h"
 #include "models/whisper/decoder.h"
 #include "models/whisper/encoder.h"
 #include "models/whisper/log_mel.h"
@@ -12,30 +13,6 @@ namespace {
 constexpr int64_t kBatch = 12;
 constexpr int64_t kPosition = 50;  // Halfway through a typical window's tokens.
 constexpr int64_t kShortFrames = 800;
-
-/// What each encoder position is multiplied by: the second convolution, the blocks, and the
-/// projection into the decoder's memory.
-double encoder_weights(const ModelShape& shape) {
-  const double width = shape.width;
-  return width * (3 * width + shape.encoder_layers * (4 * width + 2 * shape.encoder_hidden) +
-                  shape.decoder_layers * 2 * width);
-}
-
-/// Of all the encoder's heads, for a window of so many rows. Each takes 4 * kHeadSize operations.
-double attention_scores(const ModelShape& shape, double rows) {
-  return rows * rows * shape.width / kHeadSize * shape.encoder_layers;
-}
-
-/// What a decoder step reads once, whatever the batch.
-double decoder_weights(const ModelShape& shape) {
-  const double width = shape.width;
-  return width * (shape.decoder_layers * (6 * width + 2 * shape.decoder_hidden) + shape.vocabulary);
-}
-
-/// The keys and values that a step reads for one window, which has so many tokens already.
-double cached_values(const ModelShape& shape, int64_t tokens) {
-  return 2.0 * shape.decoder_layers * shape.width * (shape.audio_positions + tokens);
-}
 
 class Stages {
  public:
@@ -56,8 +33,8 @@ class Stages {
     Encoder encoder(network_);
     const Tensor log_mel = table_.random({kWindowFrames, shape_.mels});
     for (const EncoderWindow& window :
-         {EncoderWindow{log_mel.slice(0, 0, kShortFrames), true}, {log_mel}}) {
-      table_.line(window.fold_padding ? "encoder, 8 s folded" : "encoder, 30 s",
+         {EncoderWindow{log_mel.slice(0, 0, kShortFrames), {true}}, {log_mel}}) {
+      table_.line(window.shortcuts.fold_padding ? "encoder, 8 s folded" : "encoder, 30 s",
                   encoder_floor(window.rows()), "arithmetic", [&] {
                     encoder.begin({window});
                     while (!encoder.advance(decoder_.memories())) continue;

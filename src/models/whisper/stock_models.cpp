@@ -60,20 +60,26 @@ std::vector<StockModel> stock_models() {
 
 /// Any full fine-tune moves the vectors, which every file type keeps exactly. A merged low-rank
 /// adapter moves only matrices, so it goes unnoticed in a quantised file.
-struct Fingerprint {
-  uint32_t vectors;
+struct ScoredModel {
+  uint32_t vectors;  ///< Checksums.
   uint32_t matrices;
+  Shortcuts harmless;
 };
 
 constexpr std::array kVectors = {"encoder.ln_post.bias", "decoder.ln.bias"};
 constexpr std::array kMatrices = {
     "encoder.blocks.3.attn.value.weight", "decoder.blocks.3.attn.query.weight",
     "decoder.blocks.3.cross_attn.value.weight", "decoder.blocks.3.mlp.0.weight"};
-constexpr std::array<Fingerprint, 3> kFingerprints = {{
-    {0x40D3D4ED, 0x8A752ABE},  // tiny
-    {0x24433D02, 0xE9F588EA},  // base
-    {0xC989DAC2, 0xF7487C05},  // small
-}};
+/// docs/performance.md has the scores.
+constexpr auto kScoredModels = std::to_array<ScoredModel>({
+    {0x40D3D4ED, 0x8A752ABE, {true, true}},   // tiny
+    {0x24433D02, 0xE9F588EA, {true, true}},   // base
+    {0xC989DAC2, 0xF7487C05, {true, true}},   // small
+    {0x045869E1, 0x8A25B466, {true, false}},  // tiny.en
+    {0x9BA6BA73, 0xA757A213, {true, true}},   // base.en
+    {0xC5D22130, 0xC596E94B, {true, false}},  // small.en
+    {0x2661B622, 0x07212C58, {true, false}},  // turbo
+});
 
 /// The CRC-32 of the first values of each tensor as f16, the type they were published in. None if
 /// a tensor is quantised, and 0 if one is missing or too short.
@@ -162,13 +168,15 @@ std::vector<AlignmentHead> stock_alignment_heads(const ModelShape& shape) {
   return {};
 }
 
-bool has_stock_weights(const StoredModel& model) {
-  if (stock_alignment_heads(model.shape).empty()) return false;  // Layers were dropped or added.
+Shortcuts stock_shortcuts(const StoredModel& model) {
+  if (stock_alignment_heads(model.shape).empty()) return {};  // Layers were dropped or added.
   const std::optional<uint32_t> vectors = checksum(model, kVectors);
   const std::optional<uint32_t> matrices = checksum(model, kMatrices);
-  return std::ranges::any_of(kFingerprints, [&](const Fingerprint& stock) {
-    return vectors == stock.vectors && (!matrices || matrices == stock.matrices);
-  });
+  for (const ScoredModel& scored : kScoredModels) {
+    if (vectors == scored.vectors && (!matrices || matrices == scored.matrices))
+      return scored.harmless;
+  }
+  return {};
 }
 
 }  // namespace melisma::whisper

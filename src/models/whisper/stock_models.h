@@ -18,8 +18,8 @@ std::vector<std::string> stock_vocabulary_lenders(const std::filesystem::path& p
 /// its heads.
 std::vector<AlignmentHead> stock_alignment_heads(const ModelShape& shape);
 
-/// Whether the weights are those of the multilingual tiny, base or small, in f32, f16 or a
-/// quantised type.
-bool has_stock_weights(const StoredModel& model);
+/// Those that the stock model with these weights, in f32, f16 or a quantised type, was found to
+/// lose nothing by. Any other model gets none.
+Shortcuts stock_shortcuts(const StoredModel& model);
 
 }  // namespace melisma::whisper

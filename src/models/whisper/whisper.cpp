@@ -36,7 +36,8 @@ Abilities abilities_of(const Network& network, const Checkpoint& checkpoint) {
           .searches = true,
           .reads_sequentially = true,
           .longest_folded = EncoderWindow::longest_folded(),
-          .folds_well = checkpoint.is_stock()};
+          .thins = true,
+          .harmless_shortcuts = checkpoint.harmless_shortcuts()};
 }
 
 class Whisper final : public Recogniser {

@@ -1,7 +1,9 @@
 // A small random model from samples to times. Folded padding keeps it within an emulator's reach.
 #include <future>
+#include <numeric>
 
 #include "core/backend.h"
+#include "models/whisper/encoder.h"
 #include "pipeline/on_device/comparison.h"
 #include "support/random_parakeet.h"
 
@@ -44,6 +46,28 @@ TEST(RandomModel, InF16AgreesWithTheCpuThroughEveryFastPath) {
 TEST(RandomModel, InF32AgreesWithTheCpuWithBeams) {
   const Model model = Model::load(random_model_path(), open_device(), Precision::f32);
   expect_agreement(transcribe(model, few_tokens(2)), on_cpu(few_tokens(2)));
+}
+
+// Without positions the rows of padding are all the same, and merging those changes nothing.
+TEST(RandomModel, ThinnedAgreesWithTheCpuInFull) {
+  const TemporaryFolder folder;
+  write_random_model(folder.path(), {.has_audio_positions = false});
+  const Device device = open_device();
+  TranscribeOptions options = few_tokens(1);
+  const Transcript expected =
+      transcribe(Model::load(folder.path(), cpu(), Precision::f32), options);
+  options.thin_encoder = true;
+  expect_agreement(transcribe(Model::load(folder.path(), device, Precision::f32), options),
+                   expected);
+
+  const Network network(*Checkpoint::open(folder.path()), "random", device, Precision::f32);
+  const EncoderWindow window{Tensor::from(device, {4, 80}, synthetic_waveform(320)), {true, true}};
+  Encoder encoder(network);
+  encoder.begin({window});
+  while (!encoder.advance({})) continue;
+  const RowSizes& sizes = encoder.sizes(0);
+  EXPECT_LT(std::ssize(sizes), window.rows() / 4);
+  EXPECT_EQ(std::reduce(sizes.begin(), sizes.end()), kWindowPositions);
 }
 
 TEST(RandomModel, AgreesWithTheCpuUnderTheRepetitionRules) {
