@@ -15,12 +15,15 @@ constexpr double kMostNoSpeech = 0.85;
 constexpr double kLeastClarity = 0.55;
 constexpr double kLeastLogprob = -1.3;
 constexpr double kLeastTokensPerSecond = 1.5;
+/// With less chance of no speech than this, there is a voice even if its language is unclear.
+constexpr double kSurelySpeech = 0.25;
 /// The text of no more than this many seconds is written, at a brisk rate.
 constexpr double kWrittenSeconds = 8;
 constexpr double kTokensPerSecond = 2.5;
 
 bool may_be_speech(const Listening& listening) {
-  return listening.no_speech_prob < kMostNoSpeech && listening.clarity > kLeastClarity;
+  return listening.no_speech_prob <
+         (listening.clarity > kLeastClarity ? kMostNoSpeech : kSurelySpeech);
 }
 
 class DecodeIfPromising final : public Reviewer {
@@ -38,9 +41,11 @@ enum class Opinion { speech, no_speech, unsure };
 Opinion ask(StreamContext& stream, std::span<const float> samples) {
   const Tensor features = stream.features_of(samples);
   const double seconds = std::clamp(seconds_of(features.extent(0)), 2.5, kWrittenSeconds);
+  Shortcuts shortcuts = stream.unwritten_shortcuts();
+  shortcuts.thin_encoder = stream.settings().shortcuts.thin_encoder;
   const WindowResult result = stream.wait(stream.submit(
       {.features = features,
-       .attempt = {.shortcuts = stream.unwritten_shortcuts(),
+       .attempt = {.shortcuts = shortcuts,
                    .levels = {{{0, features.extent(0)}, gain_for(samples)}},
                    .language = stream.abilities().listens ? std::nullopt : stream.given_language(),
                    .max_tokens = static_cast<int>(seconds * kTokensPerSecond)},

@@ -108,12 +108,12 @@ class AudioChannels : public Audio {
     return hear(folder_ / name);
   }
 
-  Samples synthesise() const {
+  Samples synthesise(const std::string& voice = "en") const {
     const fs::path path = folder_ / "voice.wav";
     const std::string command = fmt::format(
-        "espeak-ng -w '{}' 'Good morning. I am calling about the parcel that you sent last week, "
-        "which has not arrived yet. Could you look it up?'",
-        path.string());
+        "espeak-ng -v {} -w '{}' 'Good morning. I am calling about the parcel that you sent last "
+        "week, which has not arrived yet. Could you look it up?'",
+        voice, path.string());
     EXPECT_EQ(std::system(command.c_str()), 0);
     Samples samples = hear(path).mix();
     samples.resize(samples_in(6));
@@ -191,6 +191,27 @@ TEST_F(AudioChannels, APartyUnderTheEchoIsUncovered) {
   }
 }
 
+TEST_F(AudioChannels, APartyUnderAnEchoThatNoShortFilterMatchesIsUncovered) {
+  Samples drifting;  // Through a clock that is 100 parts in a million slow.
+  for (double t = 0; t + 1 < static_cast<double>(hello_.size()); t += 0.9999) {
+    const auto whole = static_cast<size_t>(t);
+    drifting.push_back(std::lerp(hello_[whole], hello_[whole + 1], t - static_cast<double>(whole)));
+  }
+  Samples distorted = hello_;
+  for (float& sample : distorted) sample = std::tanh(20 * sample) / 8;
+  const std::map<std::string, Samples> echoes = {
+      {"ringing", in_a_room(hello_)}, {"drifting", drifting}, {"distorted", distorted}};
+  const Samples quiet = placed(caller_, 7, -22);
+  for (const auto& [name, echo] : echoes) {
+    SCOPED_TRACE(name);
+    const Samples right = quiet + placed(echo, 0.1, -15) + noise(13, -80, 1);
+    ASSERT_LT(correlation(right, quiet, 7, 10), 0.7);
+    const Blocks heard = hear_memory(file_of({hello_, right}));
+    EXPECT_GT(correlation(heard.of(kRight), quiet, 7, 10), 0.85);
+    EXPECT_GT(correlation(heard.of(kLeft), hello_, 0, 13), 0.999);
+  }
+}
+
 TEST_F(AudioChannels, AnEchoThatMovesOrStopsIsStillSilenced) {
   const Samples early(hello_.begin(), hello_.begin() + samples_in(6));
   const Samples late = placed(Samples(hello_.begin() + samples_in(6), hello_.end()), 6);
@@ -226,6 +247,15 @@ TEST_F(AudioChannels, SpeechIsPartedFromMusicOnTheOtherSide) {
     const Blocks heard = hear_memory(file_of({other, hello_}));
     EXPECT_THAT(heard.edges(), IsEmpty());
     EXPECT_GT(correlation(heard.of(kRight), hello_, 0, 12), 0.999);
+  }
+}
+
+TEST_F(AudioChannels, AWhisperIsPartedFromSoundOnTheOtherSide) {
+  const Samples whisper = synthesise("en+whisper");
+  for (const Samples& other : {music(6, -20, 0), solo(6, -20, 1), noise(6, -25, 1)}) {
+    const Blocks heard = hear_memory(file_of({whisper, other}));
+    EXPECT_THAT(heard.edges(), IsEmpty());
+    EXPECT_GT(correlation(heard.of(kLeft), whisper, 0, 6), 0.99);
   }
 }
 

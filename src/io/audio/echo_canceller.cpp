@@ -35,22 +35,35 @@ float worth_of(const EchoPath& path, std::span<const float> source, std::span<co
   return std::ssize(gains) < kMinClearHops ? 0 : std::accumulate(gains.begin(), gains.end(), 0.0f);
 }
 
+/// The hops around which the mean gain is more than `least`.
+Flags over(const Levels& gains, float least) {
+  constexpr int kReach = hops_in(0.15);
+  const int hops = static_cast<int>(gains.size());
+  Flags flags(hops);
+  for (int t = 0; t < hops; ++t) {
+    flags[t] = std::accumulate(gains.begin() + std::max(t - kReach, 0),
+                               gains.begin() + std::min(t + kReach + 1, hops),
+                               0.0f) > least * (2 * kReach + 1);
+  }
+  return flags;
+}
+
 /// A line's echo may come, go or move, so it is taken away only where that leaves less. Returns the
 /// hops around which it leaves clearly less.
 Flags subtract(std::span<const float> echo, std::span<float> victim) {
-  constexpr int kReach = hops_in(0.15);
   const Levels gains = find_gains(victim, echo);
-  const int hops = static_cast<int>(gains.size());
-  Flags is_absent(hops);
-  Flags is_clear(hops);
-  for (int t = 0; t < hops; ++t) {
-    const float sum = std::accumulate(gains.begin() + std::max(t - kReach, 0),
-                                      gains.begin() + std::min(t + kReach + 1, hops), 0.0f);
-    is_absent[t] = sum <= 0;
-    is_clear[t] = sum > kClearGain * (2 * kReach + 1);
-  }
-  std::ranges::transform(victim, gated(echo, is_absent, 0, hops), victim.begin(), std::minus());
-  return is_clear;
+  const std::vector present = gated(echo, inverted(over(gains, 0)), 0, std::ssize(gains));
+  std::ranges::transform(victim, present, victim.begin(), std::minus());
+  return over(gains, kClearGain);
+}
+
+/// The sum of the levels of the hops that a suppressor leaves.
+float level_after(const EchoSuppressor& suppressor, std::span<const float> source,
+                  std::vector<float> victim) {
+  suppressor.apply(source, victim);
+  float sum = 0;
+  for (size_t start = 0; start < victim.size(); start += kHop) sum += level_of(&victim[start]);
+  return sum;
 }
 
 std::span<const float> hops_of(const Backlog& backlog, int lane, int from) {
@@ -71,6 +84,17 @@ void EchoCanceller::learn(const Backlog& backlog, int from) {
     path.fit(source, victim);
     const float to_beat = paths_[side] ? worth_of(*paths_[side], source, victim) : 0;
     if (worth_of(path, source, victim) > to_beat) paths_[side] = path;
+    std::vector<float> rest(victim.begin(), victim.end());
+    if (paths_[side]) subtract(paths_[side]->echo_of(source), rest);
+    suppressors_[side] = EchoSuppressor::fit(source, rest, *delays[side]);
+    if (!paths_[side] || !suppressors_[side]) continue;
+    // A path that fits a drifting echo only for a moment makes the rest of it seem faint.
+    const std::optional alone = EchoSuppressor::fit(source, victim, *delays[side]);
+    if (alone && level_after(*alone, source, {victim.begin(), victim.end()}) <
+                     level_after(*suppressors_[side], source, std::move(rest))) {
+      paths_[side].reset();
+      suppressors_[side] = alone;
+    }
   }
 }
 
@@ -84,9 +108,16 @@ Sides EchoCanceller::cancel(const Backlog& backlog) const {
     samples.assign(sides.raw[side].begin(), sides.raw[side].end());
     sides.cancelled[side].resize(backlog.hops());
     const std::optional<EchoPath>& path = paths_[1 - side];
-    if (!path) continue;
-    sides.cancelled[side] = subtract(path->echo_of(sides.raw[1 - side]), samples);
-    for (int t = 0; t < backlog.hops(); ++t) sides.levels[side][t] = level_of(&samples[t * kHop]);
+    const std::optional<EchoSuppressor>& suppressor = suppressors_[1 - side];
+    if (!path && !suppressor) continue;
+    if (path) sides.cancelled[side] = subtract(path->echo_of(sides.raw[1 - side]), samples);
+    if (suppressor) suppressor->apply(sides.raw[1 - side], samples);
+    Levels gains = backlog.levels(side);
+    for (int t = 0; t < backlog.hops(); ++t) {
+      sides.levels[side][t] = level_of(&samples[t * kHop]);
+      gains[t] -= sides.levels[side][t];
+    }
+    if (suppressor) sides.cancelled[side] = either(sides.cancelled[side], over(gains, kClearGain));
   }
   return sides;
 }

@@ -6,6 +6,7 @@
 
 #include "io/audio/backlog.h"
 #include "io/audio/echo_path.h"
+#include "io/audio/echo_suppressor.h"
 
 namespace melisma::io {
 
@@ -22,8 +23,8 @@ struct Sides {
   std::array<std::optional<int>, 2> echo_delays;
 };
 
-/// Subtracts from each channel of a call what is a linear echo of the other. A channel in which
-/// none is found keeps its samples.
+/// Subtracts from each channel of a call what is a linear echo of the other, and suppresses the
+/// echo that this leaves. A channel in which none is found keeps its samples.
 class EchoCanceller {
  public:
   /// Looks for echoes in the hops from `from` on. One that was found before stays unless bettered.
@@ -33,6 +34,7 @@ class EchoCanceller {
  private:
   std::array<std::optional<EchoPath>, 2> paths_;  ///< By source.
   std::array<std::optional<int>, 2> delays_;      ///< Also of echoes that no path fits.
+  std::array<std::optional<EchoSuppressor>, 2> suppressors_;
 };
 
 }  // namespace melisma::io

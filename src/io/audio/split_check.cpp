@@ -46,6 +46,8 @@ bool parts_a_voice(const Lanes& lanes, const Sides& sides, const Parties& partie
   const std::array evidence = {weigh(0), weigh(1)};
   const bool are_related = sides.echo_delays[0] || sides.echo_delays[1];
   for (int side = 0; side < 2; ++side) {
+    if (!are_related && share_of(parties[side].speaks, find_breath(lanes[side])) >= kWholly)
+      return true;
     if (evidence[side].voiced < kMostly) continue;
     if (!are_related || is_only_leak(evidence[side], evidence[1 - side], are_two)) return true;
   }

@@ -1,6 +1,9 @@
 #include "io/audio/voice_flags.h"
 
+#include <algorithm>
 #include <cmath>
+
+#include "io/audio/pair_transform.h"
 
 namespace melisma::io {
 namespace {
@@ -23,6 +26,26 @@ Flags find_voice(std::span<const float> samples, float top) {
   VoiceDetector detector;
   Flags flags;
   listen(detector, levelled, flags);
+  flags.resize(samples.size() / kHop);
+  return flags;
+}
+
+// A whisper's resonances die away within 5 ms, while a note repeats itself.
+Flags find_breath(std::span<const float> samples) {
+  constexpr int kFrame = 8 * kHop;
+  constexpr int kShortestLag = kSampleRate / 200;
+  constexpr int kLongestLag = kSampleRate / 50;
+  constexpr float kMaxRepeat = 0.4F;
+  PairTransform transform(kFrame, PairTransform::Window::hann);
+  Spectrum powers(transform.first().size());
+  Flags flags;
+  for (int64_t start = 0; start < std::ssize(samples); start += kFrame / 2) {
+    transform.forward({samples, start - kFrame / 4}, {});
+    std::ranges::transform(transform.first(), powers.begin(), power_of);
+    const std::span correlation = transform.inverse(powers);
+    const float repeat = *std::max_element(&correlation[kShortestLag], &correlation[kLongestLag]);
+    flags.insert(flags.end(), kFrame / 2 / kHop, repeat < kMaxRepeat * correlation[0]);
+  }
   flags.resize(samples.size() / kHop);
   return flags;
 }

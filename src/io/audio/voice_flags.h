@@ -8,6 +8,9 @@ namespace melisma::io {
 /// The hops of a sound, whose top level is `top`, in which Silero hears a voice.
 Flags find_voice(std::span<const float> samples, float top);
 
+/// The hops of a sound that have no pitch: those of a whisper, and not those of an instrument.
+Flags find_breath(std::span<const float> samples);
+
 /// Where Silero hears a voice in one lane of a backlog. Each sample is looked at once.
 class VoiceFlags {
  public:
