@@ -65,24 +65,37 @@ struct Int8Format {
   static MELISMA_INLINE void tile(const Row* rows, const Panel* panel, int64_t groups, float* sums,
                                   int64_t stride, bool accumulate,
                                   Prefetcher<Spacing>& prefetcher) {
-    for (int64_t group = 0; group < groups; ++group, rows += kTileRows, ++panel) {
-      Ints totals[Rows][kPanelVectors];
-      MELISMA_UNROLL
-      for (int r = 0; r < Rows; ++r) {
-        MELISMA_UNROLL
-        for (Ints& total : totals[r]) total = splat_int(rows[r].start);
+    if constexpr (kLanes < 16) {
+      for (int64_t group = 0; group < groups; ++group, rows += kTileRows, ++panel) {
+        Ints totals[Rows][kPanelVectors];
+        add_group(rows, *panel, totals, prefetcher);
+        if (accumulate || group > 0) {
+          scale<true>(rows, *panel, totals, sums, stride);
+        } else {
+          scale<false>(rows, *panel, totals, sums, stride);
+        }
       }
-      MELISMA_UNROLL
-      for (int k = 0; k < kDepth / 4; ++k) {
-        if (k % 4 == 0) prefetcher.template step<4 * sizeof panel->quads[0]>();
-        add_quad(rows, *panel, k, totals);
+    } else if constexpr (Rows > kTileRows / 2) {
+      // Half a tile leaves registers for its float sums, and its scaling overlaps the next dots.
+      constexpr int kFirst = (Rows + 1) / 2;
+      Prefetcher<2 * Spacing> halved{prefetcher.next, prefetcher.pace};
+      tile<kFirst>(rows, panel, groups, sums, stride, accumulate, halved);
+      tile<Rows - kFirst>(rows + kFirst, panel, groups, sums + kFirst * stride, stride, accumulate,
+                          halved);
+      prefetcher.next = halved.next;
+    } else {
+      Floats kept[Rows][kPanelVectors];
+      for_each_vector<Rows>([&](int r, int v) {
+        kept[r][v] = accumulate ? load(sums + r * stride + v * kLanes) : Floats{};
+      });
+      for (int64_t group = 0; group < groups; ++group, rows += kTileRows, ++panel) {
+        Ints totals[Rows][kPanelVectors];
+        add_group(rows, *panel, totals, prefetcher);
+        for_each_vector<Rows>([&](int r, int v) {
+          kept[r][v] = fma(by_column(totals[r][v], *panel, v), splat(rows[r].step), kept[r][v]);
+        });
       }
-      prefetcher.template step<sizeof panel->steps>();
-      if (accumulate || group > 0) {
-        scale<true>(rows, *panel, totals, sums, stride);
-      } else {
-        scale<false>(rows, *panel, totals, sums, stride);
-      }
+      for_each_vector<Rows>([&](int r, int v) { store(kept[r][v], sums + r * stride + v * kLanes); });
     }
   }
 
@@ -134,6 +147,32 @@ struct Int8Format {
     }
   }
 
+  template <int Rows, class Body>
+  static MELISMA_INLINE void for_each_vector(const Body& body) {
+    MELISMA_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      MELISMA_UNROLL
+      for (int v = 0; v < kPanelVectors; ++v) body(r, v);
+    }
+  }
+
+  template <int Rows, int Spacing>
+  static MELISMA_INLINE void add_group(const Row* rows, const Panel& panel,
+                                       Ints (&totals)[Rows][kPanelVectors],
+                                       Prefetcher<Spacing>& prefetcher) {
+    for_each_vector<Rows>([&](int r, int v) { totals[r][v] = splat_int(rows[r].start); });
+    MELISMA_UNROLL
+    for (int k = 0; k < kDepth / 4; ++k) {
+      if (k % 4 == 0) prefetcher.template step<4 * sizeof panel.quads[0]>();
+      add_quad(rows, panel, k, totals);
+    }
+    prefetcher.template step<sizeof panel.steps>();
+  }
+
+  static MELISMA_INLINE Floats by_column(Ints total, const Panel& panel, int v) {
+    return to_floats(finish(total)) * load(panel.steps + v * kLanes);
+  }
+
   template <bool Accumulate, int Rows>
   static MELISMA_INLINE void scale(const Row* rows, const Panel& panel,
                                    const Ints (&totals)[Rows][kPanelVectors], float* sums,
@@ -144,7 +183,7 @@ struct Int8Format {
       MELISMA_UNROLL
       for (int v = 0; v < kPanelVectors; ++v) {
         float* to = sums + r * stride + v * kLanes;
-        const Floats total = to_floats(finish(totals[r][v])) * load(panel.steps + v * kLanes);
+        const Floats total = by_column(totals[r][v], panel, v);
         store(Accumulate ? fma(total, row_step, load(to)) : total * row_step, to);
       }
     }
