@@ -1,5 +1,7 @@
 #include "pipeline/doubtful_text.h"
 
+#include <algorithm>
+
 #include "text/sentences.h"
 
 namespace melisma {
@@ -7,11 +9,15 @@ namespace {
 
 /// The log-probability of a segment. Clear speech has about -0.5, and a mumble in a meeting -5.
 constexpr double kOddSegment = -6;
-// Means over tokens. Clear speech has about -0.02, and a meeting -0.15.
+/// A mean over tokens. Clear speech has about -0.02, and a meeting -0.15.
 constexpr double kClearGain = 0.04;
-constexpr double kGibberish = -0.4;
-/// A name or a mumble is shorter.
-constexpr size_t kFewestTokens = 12;
+
+/// Nearly every word of gibberish is less probable, and a fifth of those of a meeting.
+constexpr double kImprobableWord = 0.8;
+// A name or a mumble is shorter.
+constexpr int kFewestImprobableWords = 3;
+constexpr int kLeastLead = 10;
+constexpr int64_t kLongestPauseInRun = 3 * kFramesPerSecond;
 
 struct Confidence {
   double sum = 0;
@@ -51,8 +57,27 @@ bool is_better(std::span<const AlignedWord> parts, std::span<const AlignedWord> 
          confidence_in(parts).mean() > confidence_in(whole).mean() + kClearGain;
 }
 
-bool is_gibberish(const WindowResult& result) {
-  return result.hypothesis.tokens.size() >= kFewestTokens && result.avg_logprob < kGibberish;
+std::vector<FrameRange> GibberishFinder::find(std::span<const AlignedWord> words, int64_t start) {
+  std::vector<FrameRange> found;
+  const auto end_run = [&] {
+    if (run_.is_long) found.push_back(run_.frames);
+    run_ = {};
+  };
+  for (const AlignedWord& word : words) {
+    const FrameRange frames =
+        FrameRange{nearest_frame(word.start), nearest_frame(word.end)}.shifted(start);
+    if (run_.lead <= 0 || frames.begin - run_.frames.end > kLongestPauseInRun) end_run();
+    const auto tokens = static_cast<int>(word.tokens.size());
+    if (word.probability >= kImprobableWord) {
+      run_.lead -= tokens;
+      continue;
+    }
+    run_.frames = {run_.improbable_words++ == 0 ? frames.begin : run_.frames.begin, frames.end};
+    run_.lead = std::min(run_.lead + tokens, kLeastLead);
+    run_.is_long |= run_.lead == kLeastLead && run_.improbable_words >= kFewestImprobableWords;
+  }
+  if (run_.is_long) end_run();
+  return found;
 }
 
 }  // namespace melisma

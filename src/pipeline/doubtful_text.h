@@ -4,8 +4,8 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
-#include "models/window.h"
 #include "text/frames.h"
 #include "text/words.h"
 
@@ -17,7 +17,22 @@ std::optional<FrameRange> find_odd_segment(std::span<const AlignedWord> words);
 /// Whether the parts of a window gave clearly more probable words than it did, and about as many.
 bool is_better(std::span<const AlignedWord> parts, std::span<const AlignedWord> whole);
 
-/// Whether the text is as improbable as that for a language that the model lacks.
-bool is_gibberish(const WindowResult& result);
+/// Finds runs of words that are as improbable as those for a language that the model lacks. Such
+/// speech tends to be cut into small windows, so a run may begin in an earlier one.
+class GibberishFinder {
+ public:
+  /// Takes the words of the next window, which starts at that frame of the stream.
+  std::vector<FrameRange> find(std::span<const AlignedWord> words, int64_t start);
+
+ private:
+  struct Run {
+    FrameRange frames;
+    int improbable_words = 0;
+    int lead = 0;  ///< Of their tokens over the others'.
+    bool is_long = false;
+  };
+
+  Run run_;
+};
 
 }  // namespace melisma

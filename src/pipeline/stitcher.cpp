@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "melisma/text.h"
-#include "pipeline/doubtful_text.h"
 #include "pipeline/levels.h"
 #include "text/letters.h"
 #include "text/sentences.h"
@@ -73,13 +72,13 @@ void Stitcher::add(HeardWindow window) {
                              seconds_of(excerpt.start + lost.end), describe(window.origin)));
   }
   std::vector<AlignedWord>& words = window.reading.words;
-  if (!stream_.abilities().listens && stream_.options().logprob_threshold && !words.empty() &&
-      is_gibberish(window.reading.result)) {
-    stream_.warn(fmt::format(
-        "the text from {:.1f} s to {:.1f} s{} is doubtful: the speech is unclear, or in a language "
-        "that this model lacks",
-        seconds_of(frame_of(window, words.front().start)),
-        seconds_of(frame_of(window, words.back().end)), describe(window.origin)));
+  if (!stream_.abilities().listens && stream_.options().logprob_threshold) {
+    for (const FrameRange& run : gibberish_[window.origin].find(words, excerpt.start)) {
+      stream_.warn(fmt::format(
+          "the text from {:.1f} s to {:.1f} s{} is doubtful: the speech is unclear, or in a "
+          "language that this model lacks",
+          seconds_of(run.begin), seconds_of(run.end), describe(window.origin)));
+    }
   }
   if (const auto tail = std::ranges::find(tails_, window.origin, &HeardWindow::origin);
       tail != tails_.end()) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <list>
+#include <map>
 
+#include "pipeline/doubtful_text.h"
 #include "pipeline/excerpt_reviewer.h"
 #include "pipeline/stream_context.h"
 
@@ -34,6 +36,7 @@ class Stitcher {
 
   StreamContext& stream_;
   std::list<HeardWindow> tails_;  // With only the words that wait; one at most for each origin.
+  std::map<AudioOrigin, GibberishFinder> gibberish_;
 };
 
 }  // namespace melisma

@@ -133,6 +133,32 @@ TEST(DoubtfulText, PartsDoNotWinByALittleOrByLeavingWordsOut) {
   EXPECT_FALSE(is_better({}, whole));
 }
 
+/// Words of three tokens, of which those that are `?` are improbable.
+std::vector<AlignedWord> doubted(const std::string& text) {
+  std::vector<AlignedWord> words = timed_words(text);
+  for (AlignedWord& word : words) {
+    word.tokens.resize(3);
+    word.probability = word.text == " ?" ? 0.6 : 0.98;
+  }
+  return words;
+}
+
+TEST(DoubtfulText, ARunOfImprobableWordsIsGibberishEvenAmongProbableOnes) {
+  const auto runs_in = [](const std::string& text) {
+    return GibberishFinder().find(doubted(text), 1000);
+  };
+  EXPECT_THAT(runs_in("a a ? ? a ? ? ? a a a a a a a a ? a"), ElementsAre(FrameRange{1100, 1400}));
+  EXPECT_THAT(runs_in("? ? ? a a a a ? a ? a ? a ? a ? a"), ElementsAre());
+  EXPECT_THAT(runs_in("? ? | | | | ? ?"), ElementsAre());
+}
+
+TEST(DoubtfulText, GibberishIsFoundAcrossSmallWindows) {
+  GibberishFinder finder;
+  EXPECT_THAT(finder.find(doubted("? ?"), 0), ElementsAre());
+  EXPECT_THAT(finder.find(doubted("? ?"), 150), ElementsAre(FrameRange{0, 250}));
+  EXPECT_THAT(finder.find(doubted("a"), 300), ElementsAre());
+}
+
 constexpr int kEnglish = 0;
 constexpr int kGerman = 1;
 constexpr int kWelsh = 2;
