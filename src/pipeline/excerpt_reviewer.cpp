@@ -51,7 +51,7 @@ ExcerptReviewer::ExcerptReviewer(std::shared_ptr<const Transcription> transcript
 }
 
 bool ExcerptReviewer::after_listening(const Listening& listening, Attempt& attempt) {
-  if (language_before_) {  // This is the window in full. The tracker has had its say.
+  if (language_before_) {  // It has been encoded again. The tracker has had its say.
     if (!could_be(language_before_->index, listening, excerpt_.speech_frames())) {
       rival_ = attempt.language;
       rival_is_a_fallback_ = true;
@@ -91,6 +91,17 @@ std::vector<FrameRange> ExcerptReviewer::lost_by(std::span<const AlignedWord> wo
   return lost;
 }
 
+bool ExcerptReviewer::can_encode_in_full(const Shortcuts& taken) const {
+  return taken.thin_encoder ||
+         (taken.fold_padding &&
+          (excerpt_.frames() <= abilities_.longest_folded || !excerpt_.silences().empty()));
+}
+
+void ExcerptReviewer::encode_again(const Shortcuts& shortcuts, Attempt& attempt) {
+  shortcuts_left_ = attempt.shortcuts = shortcuts;
+  if (languages_) language_before_ = std::exchange(attempt.language, {});
+}
+
 ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
                                                     const Attempt& attempt) const {
   Candidate candidate{
@@ -116,14 +127,9 @@ ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
 
   const int64_t frames = excerpt_.frames();
   const bool is_poor = result.avg_logprob < kPoor || words.empty();
-  evidence.can_encode_in_full =
-      attempt.shortcuts.thin_encoder ||
-      (attempt.shortcuts.fold_padding &&
-       (frames <= abilities_.longest_folded || !excerpt_.silences().empty()));
-  evidence.doubts_shortcuts =
-      evidence.can_encode_in_full &&
-      (skips_a_moment(excerpt_, words) ||
-       (attempt.shortcuts.thin_encoder && result.avg_logprob < kTooHardToThin));
+  evidence.can_encode_in_full = can_encode_in_full(attempt.shortcuts);
+  evidence.doubts_shortcuts = evidence.can_encode_in_full && skips_a_moment(excerpt_, words);
+  evidence.doubts_thinning = attempt.shortcuts.thin_encoder && result.avg_logprob < kTooHardToThin;
   evidence.can_amplify =
       (evidence.unsure || evidence.misses_speech) && levels_of(excerpt_, true) != attempt.levels;
   evidence.has_rival_language = rival_ && (is_poor || !rival_is_a_fallback_);
@@ -150,9 +156,10 @@ bool ExcerptReviewer::after_decoding(const WindowResult& result, Attempt& attemp
     best_->evidence.has_rival_language = false;
     latest = *best_;
     attempt = latest.attempt;
-    if (is_in_full_) {  // The best may be from before that.
-      attempt.shortcuts = {};
-      latest.evidence.can_encode_in_full = false;
+    if (shortcuts_left_) {  // The best may be from before some were given up.
+      attempt.shortcuts = *shortcuts_left_;
+      latest.evidence.can_encode_in_full = can_encode_in_full(attempt.shortcuts);
+      latest.evidence.doubts_thinning = false;
     }
   } else if (!best_ || latest.rank() > best_->rank()) {
     best_ = latest;
@@ -168,10 +175,11 @@ bool ExcerptReviewer::after_decoding(const WindowResult& result, Attempt& attemp
     case Verdict::keep_the_best:
     case Verdict::without_prompt:
       return settle(attempt);
+    case Verdict::encode_unthinned:
+      encode_again({.fold_padding = attempt.shortcuts.fold_padding}, attempt);
+      break;
     case Verdict::encode_in_full:
-      attempt.shortcuts = {};
-      is_in_full_ = true;
-      if (languages_) language_before_ = std::exchange(attempt.language, {});
+      encode_again({}, attempt);
       break;
     case Verdict::louder:
       attempt.levels = levels_of(excerpt_, true);

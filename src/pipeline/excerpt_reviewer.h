@@ -66,13 +66,15 @@ class ExcerptReviewer final : public Reviewer {
     auto rank() const {
       return std::tuple(!has_no_text(evidence), !evidence.repeats && !evidence.overflows,
                         !evidence.unsure && !evidence.misses_speech, !evidence.doubts_shortcuts,
-                        reading.result.avg_logprob);
+ !evidence.doubts_thinning,                        reading.result.avg_logprob);
     }
   };
 
   const TranscribeOptions& options() const { return transcription_->settings.options; }
   std::vector<AlignedWord> words_of(const WindowResult& result, const Attempt& attempt) const;
   std::vector<FrameRange> lost_by(std::span<const AlignedWord> words, const Attempt& attempt) const;
+  bool can_encode_in_full(const Shortcuts& taken) const;
+  void encode_again(const Shortcuts& shortcuts, Attempt& attempt);
   Candidate examine(const WindowResult& result, const Attempt& attempt) const;
   /// Makes the best attempt the outcome, and goes on to the prompt if there is one.
   bool settle(Attempt& attempt);
@@ -87,7 +89,7 @@ class ExcerptReviewer final : public Reviewer {
   std::shared_ptr<LanguageTracker> languages_;
   Descent descent_;
   bool seeks_lost_speech_ = false;  // With its cut.
-  bool is_in_full_ = false;         // Its shortcuts were given up.
+  std::optional<Shortcuts> shortcuts_left_;  // Once it has given up some.
   /// What it was taken for with shortcuts, once it is listened to again without them.
   std::optional<LanguageChoice> language_before_;
   std::optional<LanguageChoice> rival_;

@@ -17,6 +17,7 @@ Verdict review(const Evidence& evidence) {
   const bool fails = e.unsure || e.repeats;
   if (!fails && !e.misses_speech) {
     if (e.doubts_shortcuts && e.can_encode_in_full) return Verdict::encode_in_full;
+    if (e.doubts_thinning) return Verdict::encode_unthinned;
     return e.can_split_at_odd_segment ? Verdict::split_at_odd_segment : Verdict::keep;
   }
   if (!fails && e.can_split_at_lost_speech) return Verdict::split_at_lost_speech;

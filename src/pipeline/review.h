@@ -17,8 +17,8 @@ struct Evidence {
   bool overflows = false;  ///< The text reached the limit on tokens.
   bool recites = false;    ///< It has a phrase several times running, which the model miscounts.
   bool misses_speech = false;  ///< Some of the speech got no words.
-  /// It took shortcuts, and left out a moment of speech or, being thinned, is not fluent.
-  bool doubts_shortcuts = false;
+  bool doubts_shortcuts = false;  ///< It took some, and left out a moment of speech.
+  bool doubts_thinning = false;   ///< It was thinned, and is not fluent.
   bool is_background = false;  ///< It is a faint part of a window that gave it no words.
   bool prompt_harmed = false;  ///< It is worse with the prompt than it was without.
 
@@ -38,6 +38,7 @@ enum class Verdict {
   report,          ///< Somebody speaks, but what is written is made up.
   keep_the_best,   ///< Nothing is left to try.
   without_prompt,  ///< The result from before the prompt stands.
+  encode_unthinned,
   encode_in_full,
   louder,
   other_language,

@@ -67,6 +67,8 @@ TEST(Folding, TakesTheMiddleOfLongPauses) {
   EXPECT_EQ(window.rows(), 1500);
   window.shortcuts.fold_padding = true;
   EXPECT_EQ(window.rows(), 300 + 400 / 8 + 150 + 82);
+  window.far_run = 32;
+  EXPECT_EQ(window.rows(), 300 + 400 / 8 + 150 + 96 / 8 + 18);
 }
 
 // Windows with and without each shortcut share a pass, in any order.
@@ -177,6 +179,7 @@ TEST(Shortcuts, StandForFluentTextAndNotForHesitant) {
     window.encode(ReviewedWindow::kEnglish);
     window.decode(9, logprob);
     EXPECT_EQ(window.stage(), logprob > -0.5 ? WindowJob::Stage::done : WindowJob::Stage::queued);
+    EXPECT_EQ(window.attempt().shortcuts, (Shortcuts{true, logprob > -0.5}));
   }
 }
 
