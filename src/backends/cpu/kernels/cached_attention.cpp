@@ -85,7 +85,7 @@ void run(Context& context, const calls::CachedAttention& call) {
       std::max(round_up(positions, kLanes), 2 * width) * sizeof(float), rows * sizeof(Place));
   auto* places = reinterpret_cast<Place*>(scratch.shared);
 
-  context.parallel_ranges(rows, 32, [&](int64_t begin, int64_t end, int thread) {
+  context.parallel_ranges(rows, 4, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t row = begin; row < end; ++row) {
       const Place place = places[row] = place_of(call, row);
       if (place.ancestors == nullptr) continue;
