@@ -26,7 +26,7 @@ bool spin_briefly(const Condition& condition) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int size) : size_(size) {
+ThreadPool::ThreadPool(int size) : size_(size), shares_(size) {
   try {
     for (int thread = 1; thread < size; ++thread) {
       workers_.emplace_back([this, thread] { work(thread); });
@@ -55,7 +55,11 @@ void ThreadPool::run(int64_t tasks, Function function, const void* argument) {
   argument_ = argument;
   tasks_ = tasks;
   unfinished_.store(tasks, std::memory_order_relaxed);
-  untaken_ = tasks;
+  for (int thread = 0; thread < size_; ++thread) {
+    shares_[thread].untaken.store(first_task(thread + 1) - first_task(thread),
+                                  std::memory_order_release);
+  }
+  ++jobs_;
   if (sleepers_ > 0) {
     ++wake_ups_;
     wake_ups_.notify_all();
@@ -68,17 +72,23 @@ void ThreadPool::run(int64_t tasks, Function function, const void* argument) {
 
 void ThreadPool::take_tasks(int thread) {
   int64_t done = 0;
-  // A count that was at or below zero is no task; the next job overwrites the deficit.
-  for (int64_t left = untaken_--; left > 0; left = untaken_--, ++done) {
-    function_(argument_, tasks_ - left, thread);
+  for (int step = 0; step < size_; ++step) {
+    const int owner = (thread + step) % size_;
+    std::atomic<int64_t>& untaken = shares_[owner].untaken;
+    if (untaken.load(std::memory_order_relaxed) <= 0) continue;
+    // A count that was at or below zero is no task; the next job overwrites the deficit.
+    for (int64_t left = untaken--; left > 0; left = untaken--, ++done)
+      function_(argument_, first_task(owner + 1) - left, thread);
   }
   if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
 }
 
 void ThreadPool::work(int thread) {
   auto last_job = std::chrono::steady_clock::now();
+  uint64_t jobs_seen = 0;
   while (!stopping_) {
-    if (spin_briefly([&] { return untaken_.load(std::memory_order_relaxed) > 0; })) {
+    if (spin_briefly([&] { return jobs_.load(std::memory_order_relaxed) != jobs_seen; })) {
+      jobs_seen = jobs_;
       take_tasks(thread);
       last_job = std::chrono::steady_clock::now();
     } else if (std::chrono::steady_clock::now() - last_job < kSpinTime) {
@@ -86,7 +96,7 @@ void ThreadPool::work(int thread) {
     } else {
       const uint32_t seen = wake_ups_;
       ++sleepers_;
-      if (untaken_ <= 0 && !stopping_) wake_ups_.wait(seen);
+      if (jobs_ == jobs_seen && !stopping_) wake_ups_.wait(seen);
       --sleepers_;
       last_job = std::chrono::steady_clock::now();
     }
