@@ -80,6 +80,17 @@ void Console::progress(std::optional<double> fraction, std::string_view label) {
   write_all(STDERR_FILENO, fmt::format("{}{}", kEraseLine, progress_line_));
 }
 
+void Console::caption(std::string_view settled, std::string_view tail) {
+  if (!shows_progress_) return;
+  const std::string dimmed = on_one_line(tail);
+  const std::string line = on_one_line(settled) + dimmed;
+  const std::string_view shown = last_columns(strip_start(line), terminal_columns() - 1);
+  const size_t plain = shown.size() - std::min(shown.size(), dimmed.size());
+  const std::lock_guard lock(mutex_);
+  progress_line_ = fmt::format("{}\033[2m{}\033[0m", shown.substr(0, plain), shown.substr(plain));
+  write_all(STDERR_FILENO, fmt::format("{}{}", kEraseLine, progress_line_));
+}
+
 void Console::clear_progress() {
   const std::lock_guard lock(mutex_);
   if (!progress_line_.empty()) write_all(STDERR_FILENO, kEraseLine);

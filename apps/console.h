@@ -31,6 +31,8 @@ class Console {
   bool shows_progress() const { return shows_progress_; }
   /// `fraction` is within [0, 1], if it is known. `label` is ASCII.
   void progress(std::optional<double> fraction, std::string_view label);
+  /// In its place, as much of the end of these as fits, with the tail dimmed.
+  void caption(std::string_view settled, std::string_view tail);
   void clear_progress();
   /// For a process about to die: does not wait for a thread that is stuck printing.
   void abandon_progress() const;

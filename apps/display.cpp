@@ -19,6 +19,13 @@ std::string origin_label(const Segment& segment) {
 
 }  // namespace
 
+std::string segment_line(const Segment& segment) {
+  const std::string text(strip(on_one_line(segment.text)));
+  if (text.empty()) return {};
+  return fmt::format("[{} --> {}]  {}{}\n", clock_time(segment.start), clock_time(segment.end),
+                     origin_label(segment), text);
+}
+
 Display::Display(Console& console, size_t jobs, bool headings)
     : console_(console), jobs_(jobs), headings_(headings) {
   draw_progress(true);
@@ -30,13 +37,11 @@ void Display::start(size_t job, const std::string& name) {
 }
 
 void Display::segment(size_t job, const Segment& segment) {
-  const std::string text(strip(on_one_line(segment.text)));
-  if (text.empty()) return;
+  const std::string line = segment_line(segment);
+  if (line.empty()) return;
   const std::lock_guard lock(mutex_);
   Pending& pending = pending_[job];
-  pending.text +=
-      fmt::format("{}[{} --> {}]  {}{}\n", std::exchange(pending.heading, {}),
-                  clock_time(segment.start), clock_time(segment.end), origin_label(segment), text);
+  pending.text += std::exchange(pending.heading, {}) + line;
   release();
 }
 

@@ -12,6 +12,9 @@
 
 namespace melisma::cli {
 
+/// With its times and a line break; empty if it has no text.
+std::string segment_line(const Segment& segment);
+
 /// What the user sees of jobs that run at once: their segments in the order of the jobs, and one
 /// progress line for them all. The first unfinished job's segments are printed as they come, and
 /// the others' are held back. Any thread may call; each job, from 0, must be started and finished.

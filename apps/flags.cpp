@@ -60,6 +60,7 @@ struct Flags::State {
   std::string operand_name = {};
   std::string operand_help = {};
   std::vector<std::string>* operands = nullptr;
+  bool needs_operand = false;
 
   /// Ours that is spelled `--some_name`, `--some-name=...` or `-s=...`, if there is one.
   const CLI::Option* flag_in(const std::string& argument) const {
@@ -110,7 +111,7 @@ struct Flags::State {
         refuse_flag(argument);
       }
     }
-    if (operands != nullptr && operands->empty()) {
+    if (needs_operand && operands->empty()) {
       fail(kMistake, "no {} given: see {} --help", operand_name, app.get_name());
     }
   }
@@ -186,7 +187,8 @@ void Flags::add_toggle(const std::string& name, const std::string& help,
 }
 
 void Flags::operands(const std::string& name, const std::string& help,
-                     std::vector<std::string>& target) {
+                     std::vector<std::string>& target, bool needs_one) {
+  state_->needs_operand = needs_one;
   state_->operand_name = name;
   state_->operand_help = help;
   state_->operands = &target;

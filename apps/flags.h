@@ -39,8 +39,9 @@ class Flags {
     add_toggle(name, help, [&target](bool on) { target = on; });
   }
 
-  /// One or more arguments that are not flags. Without this call there may be none.
-  void operands(const std::string& name, const std::string& help, std::vector<std::string>& target);
+  /// Arguments that are not flags. Without this call there may be none.
+  void operands(const std::string& name, const std::string& help, std::vector<std::string>& target,
+                bool needs_one = true);
 
   /// False if help was asked for, and has been printed.
   [[nodiscard]] bool parse();

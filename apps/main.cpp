@@ -25,6 +25,7 @@ struct Command {
 
 constexpr std::array kCommands = {
     Command{"transcribe", "Turn speech into timed text", transcribe_command},
+    Command{"live", "Caption a microphone or a pipe as people speak", live_command},
     Command{"serve", "Serve OpenAI's audio API and a web page", serve_command},
     Command{"pull", "Download models and print where they are", pull_command},
     Command{"devices", "List the devices that can run a model", devices_command},

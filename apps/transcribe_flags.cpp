@@ -45,6 +45,9 @@ void declare_output(Flags& flags, TranscribeRequest& request) {
   });
   flags.value("-f,--output-format FORMAT,...", "txt, vtt, srt, tsv, json or all [all]",
               [&](Text text) { add_formats(text, request.output.formats); });
+}
+
+void declare_reports(Flags& flags, TranscribeRequest& request) {
   flags.toggle("--skip-existing", "Pass over inputs whose results are all up to date",
                request.skip_existing);
   flags.toggle("--verbose", "Print segments as they finish [on]", request.show_segments);
@@ -109,6 +112,16 @@ void check_decoding_flags(TranscribeRequest& request) {
           "without --word-timestamps", request);
 }
 
+void settle(TranscribeRequest& request) {
+  OutputChoice& output = request.output;
+  if (output.formats.empty() && !output.folder.empty()) add_formats("all", output.formats);
+  if (output.folder.empty()) output.folder = ".";
+  request.show_segments &= !request.quiet;
+  check_output_flags(request);
+  validate(request.options);
+  check_decoding_flags(request);
+}
+
 }  // namespace
 
 std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags) {
@@ -117,6 +130,7 @@ std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags) {
   flags.operands("INPUT", "An audio or video file, a folder of them, or - for standard input",
                  request.inputs);
   declare_output(flags, request);
+  declare_reports(flags, request);
   flags.options(options_of(request.writer));
   request.model.declare(flags);
   flags.options(options_of(request.audio));
@@ -132,13 +146,47 @@ std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags) {
     step_temperatures(*temperature_step, flags.was_given("--temperature"),
                       request.options.temperatures);
   }
-  OutputChoice& output = request.output;
-  if (output.formats.empty() && !output.folder.empty()) add_formats("all", output.formats);
-  if (output.folder.empty()) output.folder = ".";
-  request.show_segments &= !request.quiet;
-  check_output_flags(request);
-  validate(request.options);
-  check_decoding_flags(request);
+  settle(request);
+  return request;
+}
+
+std::optional<LiveRequest> parse_live_flags(Flags& flags) {
+  LiveRequest request;
+  request.options.mode = Mode::live;
+  flags.operands("INPUT", "A pipe or a file, or - for standard input [the microphone]",
+                 request.inputs, false);
+  flags.section("Input");
+  flags.text("--input-device NAME", "A microphone [the default one]", request.input_device);
+  flags.toggle("--list-input-devices", "List their names, and stop", request.lists_devices);
+  flags.value("--raw RATE", "INPUT is bare 16-bit mono samples, so many a second", [&](Text text) {
+    request.raw_rate = static_cast<int>(parse_number(text, 1000, 384'000));
+  });
+  declare_output(flags, request);
+  flags.toggle("--jsonl", "Print a JSON object for each partial and final text",
+               request.json_lines);
+  flags.toggle("-q,--quiet", "Print no captions, but for --jsonl", request.quiet);
+  flags.options(options_of(request.writer));
+  request.model.declare(flags);
+  flags.options(options_of(request.audio));
+  std::vector<Option> rows = options_of(request.options);
+  std::erase_if(rows, [](const Option& row) {
+    return row.name == "mode" || row.name == "clip_timestamps" || row.name == "prefix" ||
+           row.help.find("sequential mode") != std::string_view::npos;
+  });
+  flags.options(rows);
+  if (!flags.parse()) return {};
+
+  const bool reads_container = !request.inputs.empty() && !request.raw_rate;
+  for (const auto& [is_wrong, cause] :
+       {std::pair(request.inputs.size() > 1, "live takes one input at most"),
+        {request.raw_rate && request.inputs.empty(), "--raw needs an input, such as -"},
+        {!request.input_device.empty() && !request.inputs.empty(),
+         "give --input-device or an input, not both"},
+        {!reads_container && (flags.was_given("--audio-track") || flags.was_given("--channels")),
+         "--audio-track and --channels need an input that has a header"}}) {
+    if (is_wrong) fail(ErrorKind::invalid_argument, "{}", cause);
+  }
+  settle(request);
   return request;
 }
 

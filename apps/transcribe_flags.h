@@ -30,4 +30,14 @@ struct TranscribeRequest {
 /// Nothing if help was asked for. Refuses every wrong call that can be told without the model.
 std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags);
 
+/// The same for `melisma live`, which has one input at most.
+struct LiveRequest : TranscribeRequest {
+  std::string input_device;
+  bool lists_devices = false;
+  std::optional<int> raw_rate;
+  bool json_lines = false;
+};
+
+std::optional<LiveRequest> parse_live_flags(Flags& flags);
+
 }  // namespace melisma::cli

@@ -43,4 +43,5 @@ melisma_add_unit(melisma_io src/io/audio)
 melisma_add_unit(melisma_io src/io src/io/hub)
 target_link_libraries(melisma_io
   PUBLIC melisma_engine
-  PRIVATE melisma_private PkgConfig::FFMPEG CURL::libcurl OpenSSL::Crypto PkgConfig::ICU)
+  PRIVATE melisma_private PkgConfig::FFMPEG CURL::libcurl OpenSSL::Crypto PkgConfig::ICU
+          ${CMAKE_DL_LIBS})

@@ -40,7 +40,8 @@ if(NOT MELISMA_OPERATORS_ONLY)
   set_tests_properties(operator_tests pipeline_tests PROPERTIES PROCESSORS 2)
   melisma_test(io_tests "melisma_io;melisma_test_support" io)
   melisma_test(server_tests "melisma_engine;rapidcheck" server)
-  target_sources(server_tests PRIVATE ../apps/serve/form.cpp)
+  target_sources(server_tests PRIVATE ../apps/serve/form.cpp ../apps/serve/messages.cpp
+    ../apps/serve/wyoming_events.cpp)
   melisma_test(capi_tests melisma_shared capi)
   add_subdirectory(toy)
 

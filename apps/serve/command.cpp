@@ -6,7 +6,7 @@
 #include "../model_flags.h"
 #include "core/fail.h"
 #include "replies.h"
-#include "service.h"
+#include "wyoming.h"
 
 namespace melisma::cli {
 namespace {
@@ -21,14 +21,16 @@ struct ServeRequest {
   ModelChoice model;
   std::string host = "127.0.0.1";
   int port = 8000;
+  int wyoming_port = 0;  ///< If its flag is given.
   serve::Settings settings;
   serve::Guests guests;
 };
 
 void declare(Flags& flags, ServeRequest& request) {
   serve::Settings& settings = request.settings;
-  const auto count = [&](const char* usage, const char* help, int& target, int least, int most) {
-    flags.value(usage, fmt::format("{} [{}]", help, target),
+  const auto count = [&](const char* usage, const char* help, int& target, int least, int most,
+                         const char* unset = nullptr) {
+    flags.value(usage, fmt::format("{} [{}]", help, unset ? unset : std::to_string(target)),
                 [&target, least, most](const std::string& text) {
                   const double number = parse_number(text, least, most);
                   target = static_cast<int>(number);
@@ -39,6 +41,8 @@ void declare(Flags& flags, ServeRequest& request) {
   flags.section("Server");
   flags.text("--host ADDRESS", "Where to listen; 0.0.0.0 is everywhere [127.0.0.1]", request.host);
   count("--port N", "0 takes any free port", request.port, 0, kMaxPort);
+  count("--wyoming-port N", "Also answer Home Assistant there, with no key; 10300 is usual",
+        request.wyoming_port, 0, kMaxPort, "off");
   flags.value("--api-key KEY", "What clients must send as their key [$MELISMA_API_KEY, or none]",
               [&](const std::string& key) {
                 // More likely an unset shell variable than a wish for an open server.
@@ -99,6 +103,11 @@ int serve_command(Flags& flags) {
   if (!listener.is_loopback && settings.api_key.empty()) {
     console.warning("anyone who can reach this machine may use the server; give --api-key");
   }
+  std::optional<serve::Listener> wyoming_listener;
+  if (flags.was_given("--wyoming-port") &&
+      !wyoming_listener.emplace(request.host, request.wyoming_port).is_loopback) {
+    console.warning("Wyoming has no key: anyone who can reach this machine may use its port");
+  }
   const Device device = request.model.open_device(console);
   const std::optional<ops::Precision> precision = request.model.precision_on(device, console);
   const Model model = Model::load(request.model.fetch(console), device, precision);
@@ -114,7 +123,13 @@ int serve_command(Flags& flags) {
       {.open = [&](const serve::Head& head) { return service.open(head); },
        .common_headers = [&](const serve::Head& head) { return access.cors_headers(head); },
        .report_exception = [&] { serve::report_failure(console); }});
-  console.note(fmt::format("Serving {} on {} at {}", name, device.info().name, listener.url));
+  std::optional<serve::WyomingServer> wyoming;
+  if (wyoming_listener) {
+    wyoming.emplace(*wyoming_listener, service);
+    console.note("Answering Wyoming at tcp://" + wyoming_listener->authority);
+  }
+  console.note(
+      fmt::format("Serving {} on {} at http://{}", name, device.info().name, listener.authority));
 
   stop.wait();
   drain(service.queue, settings.drain_seconds, console);

@@ -1,7 +1,6 @@
 #include "http.h"
 
 #include <microhttpd.h>
-#include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -29,20 +28,6 @@ constexpr std::string_view kBareFailure =
 
 int socket_of(MHD_Connection* connection) {
   return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-}
-
-/// Closing a socket while its client still uploads resets the connection, and the client may lose
-/// the response that says why. So the rest is read and dropped for a while.
-void linger(int socket) {
-  constexpr int kPauseMilliseconds = 1000;
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-  shutdown(socket, SHUT_WR);
-  std::vector<char> dropped(kConnectionBytes);
-  pollfd readable{socket, POLLIN, 0};
-  while (std::chrono::steady_clock::now() < deadline &&
-         poll(&readable, 1, kPauseMilliseconds) > 0) {
-    if (recv(socket, dropped.data(), dropped.size(), MSG_DONTWAIT) <= 0) return;
-  }
 }
 
 /// libmicrohttpd sends no response while a body is arriving, so this writes one itself. It is
@@ -96,6 +81,30 @@ ssize_t read_stream(void* opaque, uint64_t /*position*/, char* bytes, size_t siz
   return static_cast<ssize_t>(count);
 }
 
+void hand_over(void* opaque, MHD_Connection* /*connection*/, void* /*state*/, const char* early,
+               size_t size, MHD_socket socket, MHD_UpgradeResponseHandle* handle) {
+  Call& call = *static_cast<Call*>(opaque);
+  try {
+    send_at_once(socket);
+    call.exchange->take_over(socket, {early, size});
+  } catch (...) {
+    call.handlers.report_exception();
+  }
+  MHD_upgrade_action(handle, MHD_UPGRADE_ACTION_CLOSE);
+}
+
+MHD_Response* make_response(Response& response, Call& call) {
+  if (response.status == MHD_HTTP_SWITCHING_PROTOCOLS)
+    return MHD_create_response_for_upgrade(hand_over, &call);
+  if (response.is_stream) {
+    call.unsent = response.body;
+    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, kStreamBlockBytes, read_stream,
+                                             &call, nullptr);
+  }
+  return MHD_create_response_from_buffer(response.body.size(), response.body.data(),
+                                         MHD_RESPMEM_MUST_COPY);
+}
+
 MHD_Result respond(MHD_Connection* connection, Call& call, int idle_seconds) {
   // The time that the work takes is not the client's idleness.
   MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
@@ -103,13 +112,8 @@ MHD_Result respond(MHD_Connection* connection, Call& call, int idle_seconds) {
   MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
                             static_cast<unsigned>(idle_seconds));
 
-  if (response.is_stream) call.unsent = response.body;
   const std::unique_ptr<MHD_Response, decltype(&MHD_destroy_response)> made(
-      response.is_stream ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, kStreamBlockBytes,
-                                                             read_stream, &call, nullptr)
-                         : MHD_create_response_from_buffer(
-                               response.body.size(), response.body.data(), MHD_RESPMEM_MUST_COPY),
-      MHD_destroy_response);
+      make_response(response, call), MHD_destroy_response);
   if (!made) throw std::bad_alloc();
   for (const auto& [name, value] : response.headers) {
     MHD_add_response_header(made.get(), name.c_str(), value.c_str());
@@ -201,8 +205,9 @@ HttpServer::HttpServer(const Listener& listener, const Options& options, Handler
   const int socket = dup(listener.socket);  // The daemon closes it.
   if (socket >= 0) {
     daemon_ = MHD_start_daemon(
-        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, nullptr,
-        nullptr, Callbacks::advance, this,                                            //
+        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
+            MHD_ALLOW_UPGRADE,
+        0, nullptr, nullptr, Callbacks::advance, this,                                //
         MHD_OPTION_LISTEN_SOCKET, socket,                                             //
         MHD_OPTION_NOTIFY_COMPLETED, Callbacks::complete, this,                       //
         MHD_OPTION_NOTIFY_CONNECTION, Callbacks::notice, this,                        //

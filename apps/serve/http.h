@@ -61,6 +61,8 @@ class Exchange {
   virtual Response respond() = 0;
   /// The next piece of a stream; empty at its end.
   virtual std::string more() = 0;
+  /// After status 101, has the connection until it returns. `early` has been read from it already.
+  virtual void take_over(int /*socket*/, std::string_view /*early*/) {}
 };
 
 class HttpServer {

@@ -22,7 +22,7 @@ async function call(path, options) {
 
 async function showModel() {
   const { data } = await (await call("v1/models")).json();
-  $("model").textContent = `Speech to text with Whisper ${data[0].id}`;
+  $("model").textContent = `Speech to text with ${data[0].id}`;
 }
 
 async function* eventsOf(response) {
@@ -100,6 +100,8 @@ async function transcribe(file) {
   body.append("response_format", "verbose_json");
   body.append("timestamp_granularities[]", "segment");
   body.append("timestamp_granularities[]", "word");
+  body.append("language", $("language").value);
+  body.append("keywords[]", $("hotwords").value);
   body.append("file", file);
   try {
     const response = await call("v1/audio/transcriptions", { method: "POST", body, signal: request.signal });
@@ -124,7 +126,11 @@ async function record() {
   if (!navigator.mediaDevices) throw new Error("browsers allow it only on localhost or over HTTPS");
   const stream = await navigator.mediaDevices.getUserMedia({ audio: true });
   recorder = new MediaRecorder(stream);
+  const captions = startCaptions(stream).catch((error) => {
+    $("problem").textContent = `There are no live captions: ${error.message}`;
+  });
   recorder.ondataavailable = ({ data }) => {
+    captions.then((stop) => stop?.());
     for (const track of stream.getTracks()) track.stop();
     transcribe(new File([data], `recording.${data.type.match(/\/(\w+)/)?.[1] ?? "webm"}`));
   };

@@ -42,6 +42,7 @@ class Queue {
   /// Throws ApiError once draining has run out of time.
   void require_time_left() const;
   void close();
+  bool is_closed() const { return is_closed_; }
   /// Waits at most this long for there to be no tickets, and returns how many there still were.
   /// Those at work then have a moment to tell their clients.
   int drain(std::chrono::seconds patience);

@@ -1,7 +1,6 @@
 #include "replies.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <cmath>
 
@@ -11,7 +10,6 @@
 namespace melisma::serve {
 namespace {
 
-using Json = nlohmann::json;
 using Segments = std::span<const Segment>;
 
 constexpr const char* kPlainText = "text/plain; charset=utf-8";
@@ -20,28 +18,11 @@ constexpr int kPositionsPerSecond = 50;
 /// Proxies refuse a response whose headers pass 4 KiB, and a long recording may have many warnings.
 constexpr size_t kMaxWarningHeaderBytes = 3000;
 
-/// Messages quote what clients sent, which need not be UTF-8.
-std::string dump(const Json& json, bool ascii = false) {
-  return json.dump(-1, ' ', ascii, Json::error_handler_t::replace);
-}
-
 Response json_response(const Json& json, int status = 200) {
   return {status, "application/json", dump(json)};
 }
 
 std::string event(const Json& json) { return "data: " + dump(json) + "\n\n"; }
-
-Json error_json(const ApiError& error) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  const char* type = error.status >= 500   ? "server_error"
-                     : error.status == 429 ? "rate_limit_error"
-                                           : "invalid_request_error";
-  return {{"error",
-           {{"message", error.what()},
-            {"type", type},
-            {"param", or_null(error.param)},
-            {"code", or_null(error.code)}}}};
-}
 
 Json model_json(const std::string& id, int64_t created) {
   return {{"id", id}, {"object", "model"}, {"created", created}, {"owned_by", "melisma"}};
@@ -94,19 +75,6 @@ Json word_list(Segments segments) {
       put(json, "track", segment.track);
       put(json, "channel", segment.channel);
       list.push_back(std::move(json));
-    }
-  }
-  return list;
-}
-
-Json logprob_list(Segments segments, const Model& model) {
-  Json list = Json::array();
-  for (const Segment& segment : segments) {
-    for (size_t i = 0; i < segment.tokens.size(); ++i) {
-      const std::string bytes = model.token_bytes(segment.tokens[i]);
-      list.push_back({{"token", replace_invalid_utf8(bytes)},
-                      {"logprob", segment.token_logprobs[i]},
-                      {"bytes", std::vector<uint8_t>(bytes.begin(), bytes.end())}});
     }
   }
   return list;
@@ -180,6 +148,31 @@ ApiError current_failure() {
 }
 
 }  // namespace
+
+Json error_json(const ApiError& error) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  const char* type = error.status >= 500   ? "server_error"
+                     : error.status == 429 ? "rate_limit_error"
+                                           : "invalid_request_error";
+  return {{"error",
+           {{"message", error.what()},
+            {"type", type},
+            {"param", or_null(error.param)},
+            {"code", or_null(error.code)}}}};
+}
+
+Json logprob_list(Segments segments, const Model& model) {
+  Json list = Json::array();
+  for (const Segment& segment : segments) {
+    for (size_t i = 0; i < segment.tokens.size(); ++i) {
+      const std::string bytes = model.token_bytes(segment.tokens[i]);
+      list.push_back({{"token", replace_invalid_utf8(bytes)},
+                      {"logprob", segment.token_logprobs[i]},
+                      {"bytes", std::vector<uint8_t>(bytes.begin(), bytes.end())}});
+    }
+  }
+  return list;
+}
 
 ApiError report_failure(cli::Console& console) {
   ApiError error = current_failure();

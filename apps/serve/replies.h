@@ -8,6 +8,7 @@
 #include "../console.h"
 #include "api_error.h"
 #include "http.h"
+#include "messages.h"
 #include "request.h"
 
 namespace melisma::serve {
@@ -16,6 +17,7 @@ namespace melisma::serve {
 /// the console is told too.
 ApiError report_failure(cli::Console& console);
 
+Json error_json(const ApiError& error);
 Response error_response(const ApiError& error);
 /// For a failure after a stream has begun.
 std::string error_event(const ApiError& error);
@@ -23,6 +25,8 @@ std::string error_event(const ApiError& error);
 /// `created` is in Unix seconds.
 Response model_response(const std::string& id, int64_t created);
 Response model_list_response(std::span<const std::string> ids, int64_t created);
+
+Json logprob_list(std::span<const Segment> segments, const Model& model);
 
 /// Words the results of one request.
 class Replies {

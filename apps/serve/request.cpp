@@ -122,15 +122,9 @@ class RequestReader {
       if (is_fixed) reject("languages", "cannot be given with language");
       options.languages.push_back(code);
     });
-    const auto add_hotwords = [&](Text words) {
-      options.hotwords += (options.hotwords.empty() ? "" : ", ") + words;
-    };
-    // Clients send a prompt and a temperature whatever the model, so neither is refused.
-    each("prompt", [&](Text prompt) {
-      if (!model_.takes_prompt()) return add_hotwords(prompt);
-      options.initial_prompt = prompt;
-    });
-    each("keywords", add_hotwords);
+    each("prompt", [&](Text prompt) { add_prompt(prompt, model_, options); });
+    each("keywords", [&](Text words) { add_hotwords(words, options); });
+    // Clients send one whatever the model, so it is not refused.
     each("temperature", [&](Text text) {
       // 0 keeps the default, which falls back to higher ones.
       const double temperature = parse_number(text, 0, 1);
@@ -195,6 +189,15 @@ class RequestReader {
 
 TranscriptRequest read_request(Form form, Task task, const Model& model) {
   return RequestReader(std::move(form), task, model).read();
+}
+
+void add_hotwords(const std::string& words, TranscribeOptions& options) {
+  if (!words.empty()) options.hotwords += (options.hotwords.empty() ? "" : ", ") + words;
+}
+
+void add_prompt(const std::string& prompt, const Model& model, TranscribeOptions& options) {
+  if (!model.takes_prompt()) return add_hotwords(prompt, options);
+  options.initial_prompt = prompt;
 }
 
 }  // namespace melisma::serve

@@ -23,4 +23,8 @@ struct TranscriptRequest {
 /// Reads the fields of OpenAI's API. Throws ApiError, naming the field, for a wrong one.
 TranscriptRequest read_request(Form form, Task task, const Model& model);
 
+void add_hotwords(const std::string& words, TranscribeOptions& options);
+/// Clients send one whatever the model, so one that takes no prompt gets it as hotwords.
+void add_prompt(const std::string& prompt, const Model& model, TranscribeOptions& options);
+
 }  // namespace melisma::serve

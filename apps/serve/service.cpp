@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "../flags.h"
 #include "replies.h"
 
 namespace melisma::serve {
@@ -24,11 +25,12 @@ constexpr const char* kPage =
     ;
 /// The page fetches nothing but transcripts, and plays nothing but the user's own audio.
 constexpr const char* kPagePolicy =
-    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
-    "connect-src 'self'; media-src blob:; frame-ancestors 'none'";
+    "default-src 'none'; script-src 'unsafe-inline' blob:; style-src 'unsafe-inline'; "
+    "img-src data:; connect-src 'self'; media-src blob:; frame-ancestors 'none'";
 
 std::string_view route_of(std::string_view path) {
-  for (const auto route : {kTranscriptions, kTranslations, kModels, kHealth, kMetrics, kHome}) {
+  for (const auto route :
+       {kTranscriptions, kTranslations, kRealtimeRoute, kModels, kHealth, kMetrics, kHome}) {
     if (path == route) return route;
   }
   return path.starts_with(kOneModel) ? kModels : kUnknown;
@@ -84,6 +86,7 @@ std::unique_ptr<Exchange> Service::open(const Head& head) {
     if (method != (head.method == "HEAD" ? "GET" : head.method)) {
       throw ApiError(405, fmt::format("{} takes {}, not {}", head.path, method, head.method));
     }
+    if (route == kRealtimeRoute) return open_realtime_exchange(*this, head);
     if (takes_audio) {
       return open_audio_exchange(*this, head,
                                  route == kTranslations ? Task::translate : Task::transcribe);
@@ -103,6 +106,10 @@ std::unique_ptr<Exchange> Service::answer(std::string_view route, Response respo
 
 void Service::require_key(const Head& head) const {
   if (settings.api_key.empty()) return;
+  // A browser can give a WebSocket no header but this.
+  for (const std::string& protocol : cli::split_list(head.header("Sec-WebSocket-Protocol"))) {
+    if (is_same_secret(protocol, "openai-insecure-api-key." + settings.api_key)) return;
+  }
   constexpr std::string_view kScheme = "Bearer ";
   const std::string given = head.header("Authorization");
   if (strncasecmp(given.c_str(), kScheme.data(), kScheme.size()) != 0 ||

@@ -12,6 +12,8 @@
 
 namespace melisma::serve {
 
+inline constexpr std::string_view kRealtimeRoute = "/v1/realtime";
+
 struct Settings {
   std::string api_key;  ///< Empty if none is needed.
   int max_upload_mib = 256;
@@ -29,6 +31,7 @@ class Service {
           const Access& access);
 
   std::unique_ptr<Exchange> open(const Head& head);
+  const std::string& model_name() const { return model_ids_[0]; }
 
   const Engine engine;
   const Settings settings;
@@ -48,5 +51,7 @@ class Service {
 
 /// A request for a transcript or a translation. Throws ApiError if its head is enough to refuse it.
 std::unique_ptr<Exchange> open_audio_exchange(Service& service, const Head& head, Task task);
+/// The same for a session of the Realtime protocol.
+std::unique_ptr<Exchange> open_realtime_exchange(Service& service, const Head& head);
 
 }  // namespace melisma::serve

@@ -1,12 +1,16 @@
 #include "sockets.h"
 
 #include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <memory>
 #include <system_error>
+#include <vector>
 
 #include "core/fail.h"
 
@@ -41,12 +45,29 @@ Listener::Listener(const std::string& host, int port) : Listener() {
   }
   const std::string_view bound(number);
   is_loopback = bound.starts_with("127.") || bound == "::1";
-  url = address->ai_family == AF_INET6 ? fmt::format("http://[{}]:{}", bound, service)
-                                       : fmt::format("http://{}:{}", bound, service);
+  authority = address->ai_family == AF_INET6 ? fmt::format("[{}]:{}", bound, service)
+                                             : fmt::format("{}:{}", bound, service);
 }
 
 Listener::~Listener() {
   if (socket >= 0) close(socket);
+}
+
+void linger(int socket) {
+  constexpr int kPauseMilliseconds = 1000;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  shutdown(socket, SHUT_WR);
+  std::vector<char> dropped(64 << 10);
+  pollfd readable{socket, POLLIN, 0};
+  while (std::chrono::steady_clock::now() < deadline &&
+         poll(&readable, 1, kPauseMilliseconds) > 0) {
+    if (recv(socket, dropped.data(), dropped.size(), MSG_DONTWAIT) <= 0) return;
+  }
+}
+
+void send_at_once(int socket) {
+  const int on = 1;
+  setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
 Watchdog::Watchdog(std::chrono::seconds patience)

@@ -19,12 +19,18 @@ class Listener {
   ~Listener();
 
   int socket = -1;
-  std::string url;
+  std::string authority;  ///< Its address and port, as a URL has them.
   bool is_loopback = false;
 
  private:
   Listener() = default;
 };
+
+/// Closing a socket while its client still uploads resets the connection, and the client may lose
+/// the response that says why. So the rest is read and dropped for a while.
+void linger(int socket);
+/// Has a short message sent without waiting for more.
+void send_at_once(int socket);
 
 /// Shuts down sockets whose requests make no progress. libmicrohttpd's own timeout is put off by
 /// any byte, so alone it would let a client trickle its headers for ever.

@@ -99,6 +99,9 @@ struct AudioOptions {
   Channels channels = Channels::automatic;
   /// Once true, a wait for a pipe ends with Error (cancelled). It must outlive the source.
   const std::atomic<bool>* cancel = nullptr;
+  /// For a pipe that is written as people speak: blocks are short, and nothing looks ahead, so
+  /// `automatic` channels are mixed.
+  bool live = false;
 };
 
 /// Opens any audio or video that FFmpeg reads, from a file, a pipe or, as `-`, standard input.

@@ -74,7 +74,12 @@ typedef enum melisma_event_kind {
   MELISMA_EVENT_WARNING = 2,  /**< `warning` says what went wrong without stopping the work. */
   MELISMA_EVENT_PROGRESS = 3, /**< So many `seconds` of the audio are done. */
   MELISMA_EVENT_FLUSHED = 4,  /**< Every segment of the `seconds` before a flush has come. */
-  MELISMA_EVENT_END = 5       /**< The last event, with the whole `transcript`. */
+  MELISMA_EVENT_END = 5,      /**< The last event, with the whole `transcript`. */
+  /* These come if the option "mode" is "live". Their segments always have words. */
+  MELISMA_EVENT_PARTIAL = 6,      /**< `segment` replaces the provisional words; it may be empty. */
+  MELISMA_EVENT_FINAL = 7,        /**< `segment` has the next words, which never change. */
+  MELISMA_EVENT_SPEECH_START = 8, /**< Somebody began to speak at `seconds`, */
+  MELISMA_EVENT_SPEECH_END = 9    /**< and stopped at `seconds`. All those words are final. */
 } melisma_event_kind;
 
 /** What a stream gives. A pointer that its kind does not name is NULL; the others last as long as

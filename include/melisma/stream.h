@@ -19,6 +19,12 @@ struct StreamEvent {
     progress,  ///< So many `seconds` of the audio are done.
     flushed,   ///< Every segment of the `seconds` of audio before a flush has come.
     end,       ///< The last event, with the whole `transcript`.
+
+    // Of live mode. The segments of the first two always have words and their times.
+    partial,  ///< `segment` replaces the provisional words after the final ones; it may be empty.
+    final,    ///< `segment` has the next words, which never change. `segment` events group them.
+    speech_start,  ///< Somebody began to speak at `seconds`,
+    speech_end,    ///< and stopped at `seconds`. All those words are final.
   };
 
   Kind kind = Kind::end;
@@ -29,8 +35,8 @@ struct StreamEvent {
 };
 
 /// Audio in, events out. The work goes on in a thread of the stream's own, and its windows are
-/// batched with all the Transcriber's others. The text does not depend on how the audio is divided
-/// into pushes, nor on when they come.
+/// batched with all the Transcriber's others. Except in live mode, the text does not depend on how
+/// the audio is divided into pushes, nor on when they come.
 ///
 /// Any thread may call any function. Events wait until they are taken, so one thread may also push
 /// everything first. Once the work has failed, its error is thrown by every function but `cancel`;

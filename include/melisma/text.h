@@ -22,6 +22,9 @@ MELISMA_EXPORT std::string replace_invalid_utf8(std::string_view bytes);
 /// The result is valid UTF-8 whatever the bytes.
 MELISMA_EXPORT std::string on_one_line(std::string_view bytes);
 
+/// The longest end of a line that takes at most so many columns of a terminal.
+MELISMA_EXPORT std::string_view last_columns(std::string_view line, size_t columns);
+
 /// `HH:MM:SS.mmm`, rounded as in subtitles.
 MELISMA_EXPORT std::string clock_time(double seconds);
 

@@ -20,6 +20,7 @@ namespace melisma {
 enum class Mode {
   batched,     ///< Independent windows cut at pauses, decoded together.
   sequential,  ///< openai/whisper's loop: each window starts where the last one's text ended.
+  live,        ///< For a Stream that is fed as people speak; see docs/live.md.
 };
 
 enum class Task { transcribe, translate };
@@ -93,6 +94,10 @@ struct TranscribeOptions {
   std::optional<bool> fold_padding = {};
   std::optional<bool> thin_encoder = {};
   bool shortcuts = true;
+
+  // Of live mode, in seconds.
+  double latency = 1;      ///< About how long after a word it is final. More is more accurate.
+  double end_pause = 0.8;  ///< A pause this long makes all that came before it final.
 };
 
 /// Throws Error (invalid_argument) for options that are wrong whatever the model and the audio.

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, Unpack, overload
 from . import _jobs
 from ._audio import Audio, Encoded, prepare
 from ._options import Options
-from ._stream import Stream
+from ._stream import Chunk, Stream, StreamEvent, events_of
 from ._transcript import Segment, Transcript
 
 if TYPE_CHECKING:
@@ -162,6 +162,18 @@ class Model:
         if checked.chooses_track or checked.chooses_channels:
             raise ValueError("audio_track and channels are for files: a stream has one channel")
         return Stream(_native.Stream(self._engine, checked))
+
+    def live(
+        self, chunks: Iterable[Chunk], **options: Unpack[Options]
+    ) -> Generator[StreamEvent, None, None]:
+        """Yields the events of live mode for mono samples at 16 kHz, as `Stream.push` takes them.
+
+        A thread reads `chunks`, so that events come while it waits for the next one. What it raises
+        is raised here, once the text of the audio before it has come.
+        """
+        if options.setdefault("mode", "live") != "live":
+            raise ValueError(f"mode: expected live, got {options['mode']!r}")
+        return events_of(self.open_stream(**options), iter(chunks))
 
     @overload
     def transcribe_many(

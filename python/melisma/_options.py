@@ -15,11 +15,14 @@ class Options(TypedDict, total=False):
         language: A code, a tag such as pt-BR or an English name, or several to choose from [auto,
             or a fine-tune's own].
         task: transcribe, or translate into English [transcribe].
-        mode: batched, or sequential as openai/whisper; auto is batched where it can be [auto].
+        mode: batched, sequential as openai/whisper, or live; auto is batched where it can be
+            [auto].
         clip_timestamps: Only these stretches, in seconds; the last end may be left out [all].
         fold_padding: Encode a short window's padding, and long pauses, in few positions [auto].
         thin_encoder: Merge neighbouring positions that are alike [auto].
         shortcuts: Let auto take those that the model is known to lose no words by [on].
+        latency: About how long after a word it is final; more is more accurate [1].
+        end_pause: A pause this long makes all that came before it final [0.8].
         initial_prompt: Text taken to come before the audio, which steers spelling and style.
         carry_initial_prompt: Give it to every window, as batched mode always does [off].
         hotwords: Names and terms to spell as given.
@@ -62,11 +65,13 @@ class Options(TypedDict, total=False):
     channels: Literal["auto", "mix", "split"]
     language: str | Sequence[str] | None
     task: Literal["transcribe", "translate"]
-    mode: Literal["auto", "batched", "sequential"] | None
+    mode: Literal["auto", "batched", "sequential", "live"] | None
     clip_timestamps: Sequence[float] | None
     fold_padding: bool | None
     thin_encoder: bool | None
     shortcuts: bool
+    latency: float
+    end_pause: float
     initial_prompt: str | None
     carry_initial_prompt: bool
     hotwords: str | Sequence[str] | None

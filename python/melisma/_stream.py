@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 from ._audio import Array, DLPackArray
 from ._errors import AudioError
@@ -13,6 +15,8 @@ from ._transcript import Segment, Transcript
 
 if TYPE_CHECKING:
     from . import _native
+
+Chunk: TypeAlias = "Array | DLPackArray | Sequence[float]"
 
 
 @dataclass(slots=True)
@@ -25,9 +29,23 @@ class StreamEvent:
             "progress": so many `seconds` of the audio are done.
             "flushed": every segment of the `seconds` of audio before a flush has come.
             "end": the last event, with the whole `transcript`.
+            Live mode adds these, whose segments always have words:
+            "partial": `segment` replaces the provisional words after the final ones.
+            "final": `segment` has the next words, which never change.
+            "speech_start", "speech_end": somebody began or ceased to speak at `seconds`.
     """
 
-    kind: Literal["segment", "warning", "progress", "flushed", "end"]
+    kind: Literal[
+        "segment",
+        "warning",
+        "progress",
+        "flushed",
+        "end",
+        "partial",
+        "final",
+        "speech_start",
+        "speech_end",
+    ]
     seconds: float = 0
     segment: Segment | None = None
     warning: str | None = None
@@ -61,7 +79,7 @@ class Stream:
             if event := self.take():
                 yield event
 
-    def push(self, samples: Array | DLPackArray | Sequence[float]) -> None:
+    def push(self, samples: Chunk) -> None:
         """Copies mono samples at 16 kHz: int16, or floating point from -1 to 1.
 
         It waits while the work is some seconds of audio behind. If Ctrl-C ends that wait, the
@@ -107,7 +125,27 @@ class Stream:
         return StreamEvent(
             kind,
             seconds,
-            segment=content if kind == "segment" else None,
+            segment=content if kind in ("segment", "partial", "final") else None,
             warning=content if kind == "warning" else None,
             transcript=content if kind == "end" else None,
         )
+
+
+def events_of(stream: Stream, chunks: Iterator[Chunk]) -> Generator[StreamEvent, None, None]:
+    """Pushes the chunks from a thread, which ends at the next one if the generator is closed."""
+    failures: list[BaseException] = []
+
+    def feed() -> None:
+        try:
+            for chunk in chunks:
+                stream.push(chunk)
+        except BaseException as failure:
+            failures.append(failure)
+        with contextlib.suppress(Exception):  # Taking an event raises the same.
+            stream.finish()
+
+    with stream:
+        threading.Thread(target=feed, name="melisma-live", daemon=True).start()
+        yield from stream
+    if failures:
+        raise failures[0]

@@ -19,6 +19,14 @@ nb::tuple as_tuple(const StreamEvent& event) {
   switch (event.kind) {
     case StreamEvent::Kind::segment:
       return nb::make_tuple("segment", event.seconds, to_python(event.segment));
+    case StreamEvent::Kind::partial:
+      return nb::make_tuple("partial", event.seconds, to_python(event.segment));
+    case StreamEvent::Kind::final:
+      return nb::make_tuple("final", event.seconds, to_python(event.segment));
+    case StreamEvent::Kind::speech_start:
+      return nb::make_tuple("speech_start", event.seconds, nb::none());
+    case StreamEvent::Kind::speech_end:
+      return nb::make_tuple("speech_end", event.seconds, nb::none());
     case StreamEvent::Kind::warning:
       return nb::make_tuple("warning", event.seconds, message_text(event.warning.c_str()));
     case StreamEvent::Kind::progress:

@@ -23,6 +23,18 @@ class OwnedEvent : public melisma_event {
         kind = MELISMA_EVENT_SEGMENT;
         segment = segment_.emplace(event_.segment).get();
         break;
+      case StreamEvent::Kind::partial:
+      case StreamEvent::Kind::final:
+        kind =
+            event_.kind == StreamEvent::Kind::final ? MELISMA_EVENT_FINAL : MELISMA_EVENT_PARTIAL;
+        segment = segment_.emplace(event_.segment).get();
+        break;
+      case StreamEvent::Kind::speech_start:
+        kind = MELISMA_EVENT_SPEECH_START;
+        break;
+      case StreamEvent::Kind::speech_end:
+        kind = MELISMA_EVENT_SPEECH_END;
+        break;
       case StreamEvent::Kind::warning:
         kind = MELISMA_EVENT_WARNING;
         warning = event_.warning.c_str();

@@ -78,7 +78,8 @@ void validate(const TranscribeOptions& options, const Model& model) {
 
 DecodeSettings::DecodeSettings(TranscribeOptions asked, const Abilities& abilities)
     : options(std::move(asked)),
-      batched(mode_of(options) == Mode::batched),
+      batched(mode_of(options) != Mode::sequential),
+      is_live(mode_of(options) == Mode::live),
       languages(named_languages(options)),
       listens(abilities.listens) {
   if (const TranscribeOptions usual; abilities.keeps_pace) {
@@ -88,7 +89,8 @@ DecodeSettings::DecodeSettings(TranscribeOptions asked, const Abilities& abiliti
   }
   const Shortcuts unasked = options.shortcuts ? abilities.harmless_shortcuts : Shortcuts{};
   shortcuts = {options.fold_padding.value_or(unasked.fold_padding),
-               options.thin_encoder.value_or(unasked.thin_encoder)};
+               // Thinned, a model often stops early in audio that is cut off inside a word.
+               options.thin_encoder.value_or(unasked.thin_encoder && !is_live)};
   if (!abilities.searches) options.temperatures = {0};
   if (options.languages.empty() && abilities.default_language)
     languages = {*abilities.default_language};

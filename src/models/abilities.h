@@ -65,7 +65,8 @@ struct DecodeSettings {
   LanguageChoice presumed_language() const;
 
   TranscribeOptions options;
-  bool batched;
+  bool batched;  ///< As live mode's windows are too.
+  bool is_live;
   std::vector<int> languages;  ///< The candidates, as indices into kLanguages. Never empty.
   bool listens;
   Shortcuts shortcuts;  ///< Of a window's first attempt in batched mode.

@@ -98,9 +98,14 @@ std::vector<WindowJob*> Batch::at(Stage stage) {
 
 std::vector<WindowJob*> Batch::due_for_encoding() {
   const auto is_lone = [&](const WindowJob& job) { return siblings_of(job.request) == 1; };
+  const auto is_live = [](const WindowJob& job) { return job.settings().is_live; };
   std::vector<WindowJob*> due = at(Stage::queued);
+  if (std::ranges::any_of(due, [&](WindowJob* job) { return is_live(*job); })) {
+    std::erase_if(due, [&](WindowJob* job) { return !is_live(*job); });
+    return due;
+  }
   std::stable_partition(due.begin(), due.end(), [&](WindowJob* job) { return is_lone(*job); });
-  if (due.empty() || is_lone(*due[0])) return due;
+  if (due.empty() || (is_lone(*due[0]) && std::ranges::none_of(jobs_, is_live))) return due;
   if (std::ranges::any_of(jobs_, is_lone) && ++encoding_delay_ <= kMaxEncodingDelay) return {};
   encoding_delay_ = 0;
   return due;

@@ -100,8 +100,8 @@ class Batch {
   using Clock = std::chrono::steady_clock;
 
   std::vector<WindowJob*> at(WindowJob::Stage stage);
-  /// The windows to encode now, in order. One that is its transcription's only window here goes
-  /// first, and for a while no others are encoded during its search.
+  /// The windows to encode now, in order. Live ones go first, and then any that is its
+  /// transcription's only window here. For a while no others are encoded during their searches.
   std::vector<WindowJob*> due_for_encoding();
   /// Whether the pass has kept another transcription's search waiting for too long.
   bool holds_up(Jobs decoding) const;

@@ -117,6 +117,23 @@ struct WindowResult {
     segment.no_speech_prob = no_speech_prob;
     return segment;
   }
+
+  /// The same with words, which are timed from that frame.
+  Segment segment_of(std::span<const AlignedWord> words, int64_t seek) const {
+    Segment segment = empty_segment(seek);
+    for (const AlignedWord& word : words) {
+      segment.text += word.text;
+      segment.tokens.insert(segment.tokens.end(), word.tokens.begin(), word.tokens.end());
+      segment.token_logprobs.insert(segment.token_logprobs.end(), word.logprobs.begin(),
+                                    word.logprobs.end());
+      segment.words.push_back({word.text, seconds_of(seek + nearest_frame(word.start)),
+                               seconds_of(seek + nearest_frame(word.end)), word.probability});
+    }
+    if (words.empty()) return segment;
+    segment.start = segment.words.front().start;
+    segment.end = segment.words.back().end;
+    return segment;
+  }
 };
 
 /// Steers one window from attempt to attempt, on the decoding thread. Each function changes

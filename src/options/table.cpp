@@ -20,8 +20,11 @@ void add_speech(Rows& rows, TranscribeOptions& options) {
   rows.add_choice("task", options.task, "TASK", "transcribe, or translate into English",
                   {{"transcribe", Task::transcribe}, {"translate", Task::translate}});
   rows.add_choice("mode", options.mode, "MODE",
-                  "batched, or sequential as openai/whisper; auto is batched where it can be",
-                  {{"auto", {}}, {"batched", Mode::batched}, {"sequential", Mode::sequential}});
+                  "batched, sequential as openai/whisper, or live; auto is batched where it can be",
+                  {{"auto", {}},
+                   {"batched", Mode::batched},
+                   {"sequential", Mode::sequential},
+                   {"live", Mode::live}});
   rows.add("clip_timestamps", options.clips, "START,END,...",
            "Only these stretches, in seconds; the last end may be left out", kSeconds)
       .unset = "all";
@@ -37,6 +40,14 @@ void add_shortcuts(Rows& rows, TranscribeOptions& options) {
       .unset = "auto";
   rows.add("shortcuts", options.shortcuts, "",
            "Let auto take those that the model is known to lose no words by");
+}
+
+void add_live(Rows& rows, TranscribeOptions& options) {
+  rows.topic("Live mode");
+  rows.add("latency", options.latency, "SECONDS",
+           "About how long after a word it is final; more is more accurate", {0.2, 10});
+  rows.add("end_pause", options.end_pause, "SECONDS",
+           "A pause this long makes all that came before it final", {0.1, 10});
 }
 
 void add_prompts(Rows& rows, TranscribeOptions& options) {
@@ -151,8 +162,8 @@ std::vector<Option> options_of(AudioOptions& options) {
 
 std::vector<Option> options_of(TranscribeOptions& options) {
   Rows rows;
-  for (const auto add : {add_speech, add_shortcuts, add_prompts, add_words, add_voice_detection,
-                         add_search, add_fallback}) {
+  for (const auto add : {add_speech, add_shortcuts, add_live, add_prompts, add_words,
+                         add_voice_detection, add_search, add_fallback}) {
     add(rows, options);
   }
   return rows.take();

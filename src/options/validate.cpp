@@ -52,6 +52,13 @@ void validate_mode(const TranscribeOptions& options) {
   if (options.hallucination_silence_threshold && !options.word_timestamps) {
     fail(kWrongCall, "the hallucination silence threshold needs word timestamps");
   }
+  const TranscribeOptions usual;
+  if (mode_of(options) == Mode::live) {
+    if (!options.clips.empty()) fail(kWrongCall, "live mode takes no clip timestamps");
+    if (!options.prefix.empty()) fail(kWrongCall, "live mode takes no prefix");
+  } else if (options.latency != usual.latency || options.end_pause != usual.end_pause) {
+    fail(kWrongCall, "the latency and the end pause need live mode");
+  }
   if (mode_of(options) == Mode::sequential) {
     if (options.fold_padding.value_or(false)) fail(kWrongCall, "folded padding needs batched mode");
     if (options.thin_encoder.value_or(false)) fail(kWrongCall, "a thin encoder needs batched mode");
@@ -59,7 +66,7 @@ void validate_mode(const TranscribeOptions& options) {
     fail(kWrongCall, "conditioning on previous text needs sequential mode");
   } else if (options.hallucination_silence_threshold) {
     fail(kWrongCall, "the hallucination silence threshold needs sequential mode");
-  } else if (options.max_initial_timestamp != TranscribeOptions().max_initial_timestamp) {
+  } else if (options.max_initial_timestamp != usual.max_initial_timestamp) {
     fail(kWrongCall, "the max initial timestamp needs sequential mode");
   }
 }

@@ -137,7 +137,7 @@ void Leveller::push(std::span<const float> samples, std::vector<float>& levelled
     loudness_.push_back(
         loudness_of(std::span(pending_).subspan(step * kStepSamples, kStepSamples)));
   }
-  release(kPauseSteps, levelled);
+  release(looks_ahead_ ? kPauseSteps : 0, levelled);
 }
 
 void Leveller::finish(std::vector<float>& levelled) {

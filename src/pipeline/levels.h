@@ -25,13 +25,17 @@ Excerpt amplified(Excerpt excerpt, std::span<const Level> levels);
 /// Levels a stream for the voice detector, which is deaf to faint speech.
 class Leveller {
  public:
-  /// Appends the samples whose gain is known, which lag by 1.5 s.
+  /// Unless it `looks_ahead`, a quiet voice that follows a loud one is amplified only after 1.5 s.
+  explicit Leveller(bool looks_ahead) : looks_ahead_(looks_ahead) {}
+
+  /// Appends the samples whose gain is known, which lag by 1.5 s if it looks ahead.
   void push(std::span<const float> samples, std::vector<float>& levelled);
   void finish(std::vector<float>& levelled);
 
  private:
   void release(size_t held_steps, std::vector<float>& levelled);
 
+  bool looks_ahead_;
   std::vector<float> pending_;
   std::vector<float> loudness_;  // Of some released steps, and then of the pending ones.
   size_t released_ = 0;          // How many those are.

@@ -117,7 +117,8 @@ Scheduler::Waiting::iterator Scheduler::neediest(bool must_fit) {
   auto best = waiting_.end();
   int64_t fewest = INT64_MAX;
   for (auto job = waiting_.begin(); job != waiting_.end(); ++job) {
-    const int64_t siblings = batch_->siblings_of(job->request);
+    // A live window has none, and goes before others that have none.
+    const int64_t siblings = batch_->siblings_of(job->request) - job->settings().is_live;
     if (siblings >= fewest || (must_fit && !batch_->has_room_for(job->request))) continue;
     // A transcription is in one batch at a time, so that its windows are encoded in order.
     if (retiring_ && retiring_->siblings_of(job->request) > 0) continue;

@@ -20,8 +20,8 @@ SpeechTrack::SpeechTrack(const std::optional<VadOptions>& vad, SecondOpinion sec
                          Tally& tally)
     : tally_(tally),
       second_opinion_(std::move(second_opinion)),
-      detection_(vad ? new Detection{{}, {}, SpeechRegionFinder(*vad), vad->min_speech} : nullptr) {
-}
+      detection_(vad ? new Detection{Leveller(true), {}, SpeechRegionFinder(*vad), vad->min_speech}
+                     : nullptr) {}
 
 void SpeechTrack::push(std::span<const float> samples) {
   samples_.insert(samples_.end(), samples.begin(), samples.end());

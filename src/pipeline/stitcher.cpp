@@ -1,11 +1,10 @@
 #include "pipeline/stitcher.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "melisma/text.h"
 #include "pipeline/levels.h"
+#include "pipeline/unheard.h"
 #include "text/letters.h"
 #include "text/sentences.h"
 
@@ -57,29 +56,14 @@ int64_t frame_of(const HeardWindow& window, double seconds) {
   return window.excerpt.start + nearest_frame(seconds);
 }
 
-std::string describe(const AudioOrigin& origin) {
-  return (origin.track ? fmt::format(" in track {}", *origin.track) : "") +
-         (origin.channel ? fmt::format(" on channel {}", *origin.channel) : "");
-}
-
 }  // namespace
 
 void Stitcher::add(HeardWindow window) {
   const Excerpt& excerpt = window.excerpt;
-  for (const FrameRange& lost : window.reading.lost) {
-    stream_.warn(fmt::format("the speech from {:.1f} s to {:.1f} s{} gave no text",
-                             seconds_of(excerpt.start + lost.begin),
-                             seconds_of(excerpt.start + lost.end), describe(window.origin)));
-  }
+  for (const FrameRange& lost : window.reading.lost)
+    report_lost_speech(stream_, window.origin, lost.shifted(excerpt.start));
   std::vector<AlignedWord>& words = window.reading.words;
-  if (!stream_.abilities().listens && stream_.options().logprob_threshold) {
-    for (const FrameRange& run : gibberish_[window.origin].find(words, excerpt.start)) {
-      stream_.warn(fmt::format(
-          "the text from {:.1f} s to {:.1f} s{} is doubtful: the speech is unclear, or in a "
-          "language that this model lacks",
-          seconds_of(run.begin), seconds_of(run.end), describe(window.origin)));
-    }
-  }
+  report_gibberish(stream_, window.origin, gibberish_[window.origin].find(words, excerpt.start));
   if (const auto tail = std::ranges::find(tails_, window.origin, &HeardWindow::origin);
       tail != tails_.end()) {
     if (!words.empty()) mend_seam(*tail, window);
@@ -121,18 +105,8 @@ void Stitcher::release(int64_t frame) {
 
 void Stitcher::emit(const HeardWindow& window, std::span<const AlignedWord> words) {
   const WindowResult& result = window.reading.result;
-  Segment segment = result.empty_segment(window.excerpt.start);
-  for (const AlignedWord& word : words) {
-    segment.text += word.text;
-    segment.tokens.insert(segment.tokens.end(), word.tokens.begin(), word.tokens.end());
-    segment.token_logprobs.insert(segment.token_logprobs.end(), word.logprobs.begin(),
-                                  word.logprobs.end());
-    segment.words.push_back({word.text, seconds_of(frame_of(window, word.start)),
-                             seconds_of(frame_of(window, word.end)), word.probability});
-  }
+  Segment segment = result.segment_of(words, window.excerpt.start);
   if (strip(segment.text).empty()) return;
-  segment.start = segment.words.front().start;
-  segment.end = segment.words.back().end;
   stream_.transcript().heard(result.language, segment.end - segment.start);
   stream_.transcript().add(std::move(segment), window.origin, result.language.index,
                            seconds_of(window.excerpt.start + window.excerpt.frames()));

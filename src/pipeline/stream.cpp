@@ -19,10 +19,17 @@ constexpr int64_t kLongestFilledHole = 10 * kSampleRate;
 /// then take turns seldom.
 constexpr int64_t kMostWaiting = 6 * kSampleRate;
 constexpr int64_t kFewWaiting = 2 * kSampleRate;
+/// A microphone cannot wait while a slow model catches up.
+constexpr int64_t kMostWaitingLive = 60 * kSampleRate;
 /// Plain samples are queued in blocks of up to this many.
 constexpr size_t kBlockSamples = 2 * kSampleRate;
 /// A longer timeout is cut to this, which overflows no clock.
 constexpr std::chrono::milliseconds kLongestWait = std::chrono::years(100);
+
+std::unique_ptr<StreamMode> make_mode(StreamContext& stream) {
+  if (stream.settings().is_live) return make_live_mode(stream);
+  return stream.settings().batched ? make_batched_mode(stream) : make_sequential_mode(stream);
+}
 
 /// Gives a mode each origin's blocks as unbroken stretches. A short hole is filled with silence; a
 /// long one ends a stretch.
@@ -80,7 +87,7 @@ class Stream::State {
 
   State(std::shared_ptr<Engine> engine, const TranscribeOptions& options)
       : engine_(std::move(engine)),
-        context_(*engine_, options, hooks()),
+        context_(*engine_, options, hooks(), [this](StreamEvent event) { post(std::move(event)); }),
         worker_([this] { work(); }) {}
 
   ~State() {
@@ -171,7 +178,7 @@ class Stream::State {
     end_ = std::max(end_, block.end());
     if (!block.samples.empty()) ends_[block.origin] = block.end();
     waiting_samples_ += std::ssize(block.samples);
-    is_full_ |= waiting_samples_ >= kMostWaiting;
+    is_full_ |= waiting_samples_ >= (context_.settings().is_live ? kMostWaitingLive : kMostWaiting);
     inputs_.push_back({command, std::move(block)});
     lock.unlock();
     context_.transcription()->doorbell.ring();
@@ -183,7 +190,7 @@ class Stream::State {
     Input input = std::move(inputs_.front());
     inputs_.pop_front();
     waiting_samples_ -= std::ssize(input.block.samples);
-    if (is_full_ && waiting_samples_ <= kFewWaiting) {
+    if (is_full_ && (waiting_samples_ <= kFewWaiting || context_.settings().is_live)) {
       is_full_ = false;
       room_.notify_all();
     }
@@ -211,8 +218,7 @@ class Stream::State {
   }
 
   void transcribe() {
-    const std::unique_ptr<StreamMode> mode =
-        context_.settings().batched ? make_batched_mode(context_) : make_sequential_mode(context_);
+    const std::unique_ptr<StreamMode> mode = make_mode(context_);
     BlockJoiner joiner(context_, *mode);
     Doorbell& doorbell = context_.transcription()->doorbell;
     while (true) {
@@ -221,6 +227,7 @@ class Stream::State {
       mode->collect();
       const std::optional<Input> input = dequeue();
       if (!input) {
+        mode->catch_up();
         doorbell.wait(rings);
       } else if (input->command == Command::audio) {
         joiner.add(input->block);

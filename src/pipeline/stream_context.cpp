@@ -41,10 +41,11 @@ Engine::Engine(Model loaded, int batch_size)
       scheduler(model.recogniser(), choose_batch_size(model, batch_size), tally) {}
 
 StreamContext::StreamContext(Engine& engine, const TranscribeOptions& options,
-                             TranscribeHooks hooks)
+                             TranscribeHooks hooks, std::function<void(StreamEvent)> post)
     : recogniser(engine.model.recogniser()),
       scheduler(engine.scheduler),
       tally(engine.tally),
+      post(std::move(post)),
       hooks_(std::move(hooks)),
       transcription_(
           std::make_shared<Transcription>(DecodeSettings(options, abilities()), vocabulary())),

@@ -3,6 +3,7 @@
 #include <future>
 #include <vector>
 
+#include "melisma/stream.h"
 #include "pipeline/prompts.h"
 #include "pipeline/scheduler.h"
 #include "pipeline/transcript_builder.h"
@@ -29,8 +30,10 @@ struct Engine {
 /// transcription.
 class StreamContext {
  public:
-  /// The options must have passed `validate` for the engine's model.
-  StreamContext(Engine& engine, const TranscribeOptions& options, TranscribeHooks hooks);
+  /// The options must have passed `validate` for the engine's model. `post` takes the events that
+  /// have no hook.
+  StreamContext(Engine& engine, const TranscribeOptions& options, TranscribeHooks hooks,
+                std::function<void(StreamEvent)> post = {});
   StreamContext(const StreamContext&) = delete;
   /// Windows that are still in the scheduler are dropped.
   ~StreamContext() { transcription_->abandoned = true; }
@@ -72,6 +75,7 @@ class StreamContext {
   const Recogniser& recogniser;
   Scheduler& scheduler;
   Tally& tally;
+  const std::function<void(StreamEvent)> post;
 
  private:
   TranscribeHooks hooks_;
@@ -100,6 +104,8 @@ class StreamMode {
   virtual AudioSink& open(const AudioOrigin& origin, int64_t frame) = 0;
   /// Passes on what has become final, without waiting for windows that are under way.
   virtual void collect() {}
+  /// For when no more audio waits to be pushed.
+  virtual void catch_up() {}
   /// Transcribes all that is left, once every sink is finished. More may be opened afterwards.
   virtual void drain() = 0;
   /// The whole text, if it is not the segments' joined.
@@ -107,6 +113,7 @@ class StreamMode {
 };
 
 std::unique_ptr<StreamMode> make_batched_mode(StreamContext& stream);
+std::unique_ptr<StreamMode> make_live_mode(StreamContext& stream);
 std::unique_ptr<StreamMode> make_sequential_mode(StreamContext& stream);
 
 }  // namespace melisma

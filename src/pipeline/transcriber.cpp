@@ -85,7 +85,7 @@ Transcriber::~Transcriber() = default;
 Transcript Transcriber::transcribe(AudioSource& audio, const TranscribeOptions& options,
                                    const TranscribeHooks& hooks) {
   return SourceFeeder(audio, Stream(*this, options), hooks)
-      .transcribe(mode_of(options) == Mode::batched ? Fidelity::exact : Fidelity::reference,
+      .transcribe(mode_of(options) == Mode::sequential ? Fidelity::reference : Fidelity::exact,
                   engine_->tally);
 }
 

@@ -77,19 +77,31 @@ void TranscriptBuilder::add(Segment segment, const AudioOrigin& origin, int lang
   earliest = segment.end =
       std::clamp(segment.end, has_words ? segment.words.back().end : segment.start, latest);
   if (!settings_.options.word_timestamps) segment.words = std::vector<Word>();
-  write_in_one_script(segment.text, segment.words, language);
-  segment.language = code_of(language);
-  segment.track = origin.track;
-  segment.channel = origin.channel;
+  label(segment, origin, language);
   const auto place = std::ranges::upper_bound(waiting_, segment.start, {}, &Segment::start);
   waiting_.insert(place, std::move(segment));
 }
 
+void TranscriptBuilder::label(Segment& segment, const AudioOrigin& origin, int language) {
+  write_in_one_script(segment.text, segment.words, language);
+  segment.language = code_of(language);
+  segment.track = origin.track;
+  segment.channel = origin.channel;
+}
+
 void TranscriptBuilder::release(double seconds) {
+  pass_on(seconds);
+  report_progress(seconds);
+}
+
+void TranscriptBuilder::pass_on(double seconds) {
   for (; !waiting_.empty() && waiting_.front().start <= seconds; waiting_.pop_front()) {
     if (hooks_.on_segment) hooks_.on_segment(waiting_.front());
     transcript_.segments.push_back(std::move(waiting_.front()));
   }
+}
+
+void TranscriptBuilder::report_progress(double seconds) {
   if (seconds <= progress_) return;
   progress_ = seconds;
   if (hooks_.on_progress) hooks_.on_progress(seconds);

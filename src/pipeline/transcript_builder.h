@@ -18,7 +18,12 @@ class TranscriptBuilder {
   /// Adds the next segment of an origin, with its times put in order and brought to at most
   /// `latest` seconds.
   void add(Segment segment, const AudioOrigin& origin, int language, double latest);
+  /// Gives a segment its origin and language, and that language's script. `add` does so too.
+  void label(Segment& segment, const AudioOrigin& origin, int language);
   /// Passes on what starts by this time, since no later segment will start before it.
+  void pass_on(double seconds);
+  void report_progress(double seconds);
+  /// Both.
   void release(double seconds);
   /// `text` is the whole of it, if it is not the segments' joined.
   Transcript finish(double duration, std::optional<std::string> text = {});

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "core/fail.h"
+#include "melisma/text.h"
 
 namespace melisma {
 namespace {
@@ -97,6 +98,19 @@ std::vector<size_t> word_breaks(std::string_view text) {
   for (int32_t at = breaks->first(); at != icu::BreakIterator::DONE; at = breaks->next())
     offsets.push_back(at);
   return offsets;
+}
+
+std::string_view last_columns(std::string_view line, size_t columns) {
+  const std::vector<Character> characters = characters_of(line);
+  for (auto each = characters.rbegin(); each != characters.rend(); ++each) {
+    const int kind = u_getIntPropertyValue(each->code, UCHAR_EAST_ASIAN_WIDTH);
+    const size_t width = each->is(U_GC_MN_MASK)                        ? 0
+                         : kind == U_EA_WIDE || kind == U_EA_FULLWIDTH ? 2
+                                                                       : 1;
+    if (width > columns) return line.substr(each->end);
+    columns -= width;
+  }
+  return line;
 }
 
 }  // namespace melisma

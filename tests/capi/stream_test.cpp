@@ -43,8 +43,10 @@ class CStream : public CApi {
       EXPECT_EQ(melisma_stream_take(stream, kPatience.count(), &event, nullptr), MELISMA_OK);
       Owned<melisma_event> owned(event, melisma_event_free);
       if (event == nullptr || event->kind == kind) return owned;
-      EXPECT_EQ(event->segment != nullptr, event->kind == MELISMA_EVENT_SEGMENT);
-      if (event->segment != nullptr) heard += event->segment->text;
+      const bool is_live =
+          event->kind == MELISMA_EVENT_PARTIAL || event->kind == MELISMA_EVENT_FINAL;
+      EXPECT_EQ(event->segment != nullptr, is_live || event->kind == MELISMA_EVENT_SEGMENT);
+      if (event->kind == MELISMA_EVENT_SEGMENT) heard += event->segment->text;
     }
   }
 
@@ -59,6 +61,19 @@ class CStream : public CApi {
   std::string heard;
   const Owned<melisma_cancel> cancel = {melisma_cancel_create(), melisma_cancel_free};
 };
+
+TEST_F(CStream, GivesFinalWordsInLiveModeAfterAPause) {
+  ASSERT_EQ(melisma_options_set_text(options, "mode", "live", nullptr), MELISMA_OK);
+  open();
+  std::vector<float> samples = greeting();
+  samples.resize(samples.size() + 64'000);
+  ASSERT_EQ(push(samples), MELISMA_OK);
+  const Owned<melisma_event> words = take_until(MELISMA_EVENT_FINAL);
+  ASSERT_NE(words, nullptr);
+  EXPECT_TRUE(std::string_view(words->segment->text).starts_with(" Hello"));
+  EXPECT_GT(words->segment->word_count, 0U);
+  EXPECT_NE(take_until(MELISMA_EVENT_SPEECH_END), nullptr);
+}
 
 TEST_F(CStream, GivesTheTextOfOneCallWhateverThePushes) {
   const std::vector<float> samples = greeting();

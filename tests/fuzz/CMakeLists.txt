@@ -1,5 +1,5 @@
-# libFuzzer targets for what reads model files, WAV headers, forms and Retry-After. A project of its
-# own, because it needs clang and only a few of the sources; scripts/checks/fuzz builds and runs it.
+# libFuzzer targets for what reads model files, WAV headers, forms, Wyoming and Retry-After. A project
+# of its own, because it needs clang and only a few of the sources; scripts/checks/fuzz builds and runs it.
 cmake_minimum_required(VERSION 3.25)
 project(melisma_fuzz LANGUAGES CXX)
 
@@ -34,10 +34,11 @@ target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB:
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds readers)
-foreach(target folder form ggml parakeet pytorch retry safetensors tokenizer vocabulary wav)
+foreach(target folder form ggml parakeet pytorch retry safetensors tokenizer vocabulary wav wyoming)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} readers -fsanitize=fuzzer)
 endforeach()
 target_sources(fuzz_form PRIVATE ../../apps/serve/form.cpp)
+target_sources(fuzz_wyoming PRIVATE ../../apps/serve/messages.cpp ../../apps/serve/wyoming_events.cpp)
 target_sources(fuzz_retry PRIVATE ../../src/io/hub/retry.cpp)
 target_link_libraries(fuzz_retry CURL::libcurl)

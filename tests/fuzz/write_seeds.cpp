@@ -49,6 +49,9 @@ std::string pickle_seed() {
 void write_seeds() {
   write_seed("pytorch", "pickle", pickle_seed());
   write_seed("pytorch", "archive", pytorch_file(pickle_seed(), {std::string(32, '1')}));
+  write_seed("wyoming", "events",
+             "{\"type\":\"a\",\"data\":{\"b\":[1]},\"data_length\":7,\"payload_length\":2}\n"
+             "{\"c\":2}xy{\"type\":\"describe\"}\n");
   write_seed("form", "fields",
              "multipart/form-data; boundary=\"a:b\"; charset=UTF-8\n"
              "--a:b\r\nContent-Disposition: form-data; name=\"keywords[]\"\r\n\r\nword\r\n"

@@ -37,7 +37,7 @@ PRIVATE_USES = {
 OPEN_TO_FRONT_ENDS = "src/core/fail.h"
 LIBRARIES = {
     r"libav|libsw|curl/": ("src/io/",),
-    r"microhttpd": ("apps/serve/",),
+    r"microhttpd|wslay": ("apps/serve/",),
     r"cuda|cublas|CL/|Metal/": ("src/backends/",),
 }
 INCLUDE = re.compile(r'^#include ([<"])(.+?)[>"]', re.MULTILINE)

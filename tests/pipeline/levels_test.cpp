@@ -57,7 +57,7 @@ TEST(Levels, AmplifyNoPause) {
 }
 
 std::vector<float> levelled(std::span<const float> samples, size_t chunk) {
-  Leveller leveller;
+  Leveller leveller(true);
   std::vector<float> result;
   for (size_t at = 0; at < samples.size(); at += chunk)
     leveller.push(samples.subspan(at, std::min(chunk, samples.size() - at)), result);

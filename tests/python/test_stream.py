@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from program import GREETING_TEXT, PATIENCE, stalling_audio, wait_until, words
+from program import GREETING_TEXT, HELLO_TEXT, PATIENCE, stalling_audio, wait_until, words
 
 import melisma
 
@@ -106,3 +106,21 @@ def test_a_stalled_pipe_gives_its_complete_windows_and_is_closed_by_a_cancel(mod
         assert has_reader(pipe)
         segments.close()
         wait_until(lambda: not has_reader(pipe))
+
+
+def test_live_yields_final_words_while_the_chunks_wait_and_raises_their_failure(model, hello_pcm):
+    finals = []
+
+    def microphone():
+        yield hello_pcm[:-16_000]
+        wait_until(lambda: finals)
+        yield hello_pcm[-16_000:]
+        raise OSError("unplugged")
+
+    with pytest.raises(OSError, match="unplugged"):
+        for event in model.live(microphone(), language="en"):
+            if event.kind == "final":
+                finals += [word.text for word in event.segment.words]
+    assert words("".join(finals)) == HELLO_TEXT
+    with pytest.raises(ValueError, match="expected live"):
+        model.live([], mode="batched")

@@ -45,7 +45,9 @@ def page(browser, server):
     yield page
     page.close()
     assert errors == []
-    assert all(url.startswith(("http://127.0.0.1:", "blob:", "data:")) for url in urls)
+    assert all(
+        url.startswith(("http://127.0.0.1:", "ws://127.0.0.1:", "blob:", "data:")) for url in urls
+    )
 
 
 def choose(page, name, content):
@@ -120,9 +122,28 @@ def test_text_arrives_while_it_works_and_cancel_stops_it(page, server, lecture, 
 def test_recording(page):
     page.get_by_role("button", name="Record").click()
     expect(page.get_by_role("button", name="Stop")).to_be_enabled()
-    page.wait_for_timeout(6000)
+    expect(page.locator("#settled")).to_contain_text("speech recognition")
     page.get_by_role("button", name="Stop").click()
     assert "recording was made" in words(text_when_done(page))
+
+
+def test_captions_behind_a_key_and_a_wrong_language(page):
+    with serving(key="sesame") as locked:
+        page.goto(locked.url)
+        page.get_by_label("API key").fill("sesame")
+        page.get_by_label("Language").fill("Klingon")
+        page.get_by_role("button", name="Record").click()
+        expect(page.get_by_role("alert")).to_contain_text("Klingon")
+
+
+def test_hotwords_and_language_are_sent_with_a_file(page, greeting):
+    page.get_by_label("Hotwords").fill("Siobhan")
+    page.get_by_label("Language").fill("Klingon")
+    choose(page, "a.wav", greeting)
+    expect(page.get_by_role("alert")).to_contain_text("Klingon")
+    page.get_by_label("Language").fill("English")
+    choose(page, "a.wav", greeting)
+    assert words(text_when_done(page)) == GREETING_TEXT
 
 
 def test_another_sites_page_needs_to_be_allowed(browser, server, greeting):

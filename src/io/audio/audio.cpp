@@ -18,22 +18,13 @@ namespace {
 /// What tracks can add up to.
 constexpr float kMaxSum = 1e10f;
 
-/// Runs `work`, and throws the cause in place of an Interruption.
-template <class Work>
-auto unwrapped(const Work& work) {
-  try {
-    return work();
-  } catch (const Interruption& interruption) {
-    std::rethrow_exception(interruption.cause);
-  }
-}
-
 class FileAudio final : public AudioSource {
  public:
   FileAudio(InputFile file, WarningHandler warn, const AudioOptions& options)
       : file_(std::move(file)),
         warn_(std::move(warn)),
-        channels_(options.channels),
+        channels_(options.live && options.channels == Channels::automatic ? Channels::mix
+                                                                          : options.channels),
         unstarted_(open_tracks(file_, options.track, warn_)) {
     for (const OpenTrack& track : unstarted_) {
       duration_ = std::max(duration_, track.frames.estimated_end());
@@ -66,7 +57,7 @@ class FileAudio final : public AudioSource {
   }
 
   bool read_earliest(AudioBlock& block, Fidelity fidelity) {
-    start({channels_, fidelity, true});
+    start({channels_, fidelity, true, file_.is_live()});
     Reading* earliest = nullptr;
     for (Reading& reading : readings_) {
       const AudioBlock* next = reading.reader.peek();
@@ -131,8 +122,9 @@ std::unique_ptr<melisma::AudioSource> melisma::open_audio(const std::filesystem:
                                                           const WarningHandler& warn,
                                                           const AudioOptions& options) {
   return io::unwrapped([&] {
-    return std::make_unique<io::FileAudio>(
-        io::InputFile(path, [&] { throw_if_set(options.cancel); }), warn, options);
+    io::InputFile file(path, [&] { throw_if_set(options.cancel); });
+    if (options.live) file.make_live();
+    return std::make_unique<io::FileAudio>(std::move(file), warn, options);
   });
 }
 

@@ -19,11 +19,9 @@ thread_local Container* watched = nullptr;
 }  // namespace
 
 Container::Container(InputFile& file, int64_t start) : file_(file), start_(start), offset_(start) {
-  static std::once_flag silenced;
-  std::call_once(silenced, [] {
-    av_log_set_level(AV_LOG_QUIET);
-    av_log_set_callback(take_log);
-  });
+  silence_ffmpeg();
+  static std::once_flag watching;
+  std::call_once(watching, av_log_set_callback, take_log);
 
   if (start == 0 && !file.size() && has_trailing_index(file)) file.spool();
   wav_header_ = read_wav_header(file, start);
@@ -100,6 +98,11 @@ void Container::open() {
     av_dict_set(&options, "merge_pmt_versions", "1", 0);
     if (wav_ || (wav_header_ && !wav_header_->data_end)) {
       av_dict_set(&options, "ignore_length", "1", 0);
+    }
+    if (file_.is_live()) {
+      av_dict_set(&options, "max_size", "1024", 0);  // Of a WAV file's packets.
+      av_dict_set(&options, "max_probe_packets", "1", 0);
+      av_dict_set(&options, "analyzeduration", "100000", 0);  // Microseconds.
     }
     AVFormatContext* format = own(avformat_alloc_context()).release();
     format->pb = io_.get();

@@ -12,6 +12,7 @@ extern "C" {
 }
 
 #include <memory>
+#include <mutex>
 #include <new>
 #include <optional>
 #include <string>
@@ -39,6 +40,11 @@ template <class T>
 Owned<T> own(T* object) {
   if (!object) throw std::bad_alloc();
   return Owned<T>(object);
+}
+
+inline void silence_ffmpeg() {
+  static std::once_flag silenced;
+  std::call_once(silenced, av_log_set_level, AV_LOG_QUIET);
 }
 
 inline std::string ffmpeg_error_text(int code) {

@@ -18,6 +18,16 @@ struct Interruption {
   std::exception_ptr cause;
 };
 
+/// Runs `work`, and throws the cause in place of an Interruption.
+template <class Work>
+auto unwrapped(const Work& work) {
+  try {
+    return work();
+  } catch (const Interruption& interruption) {
+    std::rethrow_exception(interruption.cause);
+  }
+}
+
 /// The bytes of a file, a pipe, standard input or memory, for any number of readers. FFmpeg reads
 /// through this and never sees a path, so no name can be taken for a URL.
 ///
@@ -36,6 +46,10 @@ class InputFile {
   /// It is called every 25 ms while a pipe has nothing, and what it throws comes out of the read as
   /// an Interruption.
   void on_stall(std::function<void()> handler) { on_stall_ = std::move(handler); }
+
+  /// Whether its readers are to take as little at a time as they can.
+  bool is_live() const { return is_live_; }
+  void make_live() { is_live_ = true; }
 
   /// What messages call it.
   const std::string& name() const { return name_; }
@@ -71,6 +85,7 @@ class InputFile {
   int64_t received_ = 0;
   std::string recent_;  ///< The last bytes received.
   Descriptor spilled_{-1};
+  bool is_live_ = false;
   bool keeping_ = true;
   bool ended_ = false;
 };

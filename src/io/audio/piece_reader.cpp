@@ -43,7 +43,7 @@ std::optional<Piece> PieceReader::next() {
   if (!in_run_) start_run(next_);
   std::vector<Owned<AVFrame>> frames;
   double seconds = 0;
-  while (in_run_ && seconds < kPieceSeconds) {
+  while (in_run_ && seconds < (hearing_.is_live ? kMinCancellingSeconds : kPieceSeconds)) {
     seconds += seconds_of(*next_.frame);
     frames.push_back(std::move(next_.frame));
     next_ = frames_.next();

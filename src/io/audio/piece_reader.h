@@ -17,9 +17,10 @@ struct Hearing {
   Fidelity fidelity = Fidelity::exact;
   /// If not, even a call is mixed.
   bool may_split = false;
+  bool is_live = false;
 };
 
-/// Resamples a stream's frames, a second at a time, into the lanes that its hearing needs.
+/// Resamples a stream's frames, a second or less at a time, into the lanes that its hearing needs.
 class PieceReader {
  public:
   /// Warns of damage at the end, and of channels that cancel.

@@ -6,6 +6,7 @@ namespace melisma::io {
 namespace {
 
 constexpr int64_t kStepBytes = 32 << 10;
+constexpr int64_t kLiveStepBytes = 512;
 /// As in `RIFF....WAVE`.
 constexpr int64_t kSignatureBytes = 12;
 constexpr size_t kWaveOffset = 8;
@@ -46,7 +47,8 @@ size_t WavJoiner::read(std::span<char> bytes) {
 void WavJoiner::take_samples() {
   const int64_t block = header_.block_bytes;
   const int64_t left = header_.data_end.value_or(INT64_MAX) - position_;
-  const int64_t wanted = std::min(left, (kStepBytes + block - 1) / block * block);
+  const int64_t step = file_.is_live() ? kLiveStepBytes : kStepBytes;
+  const int64_t wanted = std::min(left, (step + block - 1) / block * block);
   taken_ = file_.peek(position_, wanted + kSignatureBytes);
   const std::optional<Found> next = find_header(position_, taken_);
   int64_t count = std::min(wanted, next ? next->offset - position_ : std::ssize(taken_));
