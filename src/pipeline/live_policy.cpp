@@ -11,9 +11,26 @@ namespace {
 
 // Shares of the latency.
 constexpr double kLeastAge = 0.85;
-constexpr double kAgeWithoutAgreement = 2;
+constexpr double kAgeInDoubt = 3;
+
+/// Whether the first few words are likely, on average. In noise, more audio often mends the others.
+bool opens_surely(std::span<const AlignedWord> words) {
+  constexpr size_t kWords = 3;
+  constexpr double kLeastProbability = 0.7;
+  double excess = 0;
+  for (const Word& word : words.first(std::min(kWords, words.size())))
+    excess += word.probability - kLeastProbability;
+  return excess >= 0;
+}
 
 }  // namespace
+
+FrameRange first_utterance(std::span<const FrameRange> speech, int64_t pause, int64_t heard_until) {
+  const auto last = std::ranges::adjacent_find(speech, [&](FrameRange one, FrameRange next) {
+    return next.begin - one.end >= pause && next.begin >= heard_until;
+  });
+  return {speech[0].begin, (last == speech.end() ? speech.back() : *last).end};
+}
 
 size_t count_final(std::span<const AlignedWord> heard, std::span<const AlignedWord> earlier,
                    double now, double latency) {
@@ -24,7 +41,8 @@ size_t count_final(std::span<const AlignedWord> heard, std::span<const AlignedWo
       return std::abs(word.start - heard[i].start) < 0.5 &&
              letters_of(word.text) == letters_of(heard[i].text);
     });
-    if (now - heard[i].end < latency * (agrees ? kLeastAge : kAgeWithoutAgreement)) break;
+    const bool is_sure = agrees && opens_surely(heard.first(heard.size() - 1).subspan(i));
+    if (now - heard[i].end < latency * (is_sure ? kLeastAge : kAgeInDoubt)) break;
     if (!continues[i + 1]) count = i + 1;
   }
   return count;

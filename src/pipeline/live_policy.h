@@ -4,12 +4,18 @@
 
 #include <span>
 
+#include "text/frames.h"
 #include "text/words.h"
 
 namespace melisma {
 
+/// In frames: some speech up to its first long pause. A pause that a hearing has passed ends
+/// nothing, though `pause` may have shrunk since, for the words after it may be final.
+FrameRange first_utterance(std::span<const FrameRange> speech, int64_t pause, int64_t heard_until);
+
 /// How many of the first words are final: those that another word follows, and that either ended
-/// some time before `now` and were the same in the `earlier` hearing, or ended long before.
+/// some time before `now`, are likely and were the same in the `earlier` hearing, or ended long
+/// before.
 size_t count_final(std::span<const AlignedWord> heard, std::span<const AlignedWord> earlier,
                    double now, double latency);
 

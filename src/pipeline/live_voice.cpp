@@ -70,10 +70,7 @@ std::optional<FrameRange> LiveVoice::utterance() const {
   const std::vector<FrameRange>& speech = track_.speech();
   if (speech.empty())
     return is_speaking_ ? std::optional(FrameRange{start_, start_}) : std::nullopt;
-  const auto last = std::ranges::adjacent_find(speech, [&](FrameRange one, FrameRange next) {
-    return next.begin - one.end >= closing_pause();
-  });
-  return FrameRange{speech[0].begin, (last == speech.end() ? speech.back() : *last).end};
+  return first_utterance(speech, closing_pause(), is_speaking_ ? heard_until_ : 0);
 }
 
 void LiveVoice::move_start(int64_t frame) {

@@ -13,12 +13,21 @@ namespace {
 
 using Kind = StreamEvent::Kind;
 
-TEST(LivePolicy, AWordIsFinalOnceItIsFollowedAndEitherAgreedOnOrOld) {
-  const std::vector<AlignedWord> heard = timed_words("a b c d e f");  // `f` ends at 3 s.
+TEST(LivePolicy, AnUtteranceEndsAtALongPauseThatNoHearingHasPassed) {
+  const std::vector<FrameRange> speech = {{10, 100}, {150, 200}, {300, 400}, {500, 600}};
+  EXPECT_EQ(first_utterance(speech, 80, 250), (FrameRange{10, 200}));
+  EXPECT_EQ(first_utterance(speech, 300, 250), (FrameRange{10, 600}));
+  EXPECT_EQ(first_utterance(speech, 80, 350), (FrameRange{10, 400}));
+}
+
+TEST(LivePolicy, AWordIsFinalOnceItIsFollowedAndEitherSureOrOld) {
+  std::vector<AlignedWord> heard = timed_words("a b c d e f");  // `f` ends at 3 s.
+  EXPECT_EQ(count_final(heard, heard, 3, 1), 0U);
+  for (AlignedWord& word : heard) word.probability = 0.9;
   EXPECT_EQ(count_final(heard, heard, 3, 1), 4U);
   EXPECT_EQ(count_final(heard, heard, 3, 2), 2U);
   EXPECT_EQ(count_final(heard, timed_words("A, b c x e"), 3, 1), 3U);
-  EXPECT_EQ(count_final(heard, {}, 3, 1), 2U);
+  EXPECT_EQ(count_final(heard, {}, 4, 1), 2U);
   EXPECT_EQ(count_final(heard, heard, 60, 1), 5U);
   EXPECT_EQ(count_final(timed_words("a 3 _.5"), {}, 60, 1), 1U);
 }
