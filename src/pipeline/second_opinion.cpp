@@ -41,11 +41,9 @@ enum class Opinion { speech, no_speech, unsure };
 Opinion ask(StreamContext& stream, std::span<const float> samples) {
   const Tensor features = stream.features_of(samples);
   const double seconds = std::clamp(seconds_of(features.extent(0)), 2.5, kWrittenSeconds);
-  Shortcuts shortcuts = stream.unwritten_shortcuts();
-  shortcuts.thin_encoder = stream.settings().shortcuts.thin_encoder;
   const WindowResult result = stream.wait(stream.submit(
       {.features = features,
-       .attempt = {.shortcuts = shortcuts,
+       .attempt = {.shortcuts = stream.unwritten_shortcuts(),
                    .levels = {{{0, features.extent(0)}, gain_for(samples)}},
                    .language = stream.abilities().listens ? std::nullopt : stream.given_language(),
                    .max_tokens = static_cast<int>(seconds * kTokensPerSecond)},

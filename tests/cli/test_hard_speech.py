@@ -64,6 +64,14 @@ def test_a_whisper_is_heard_and_a_beat_is_not():
     assert hear(Clip(beat))["segments"] == []
 
 
+@pytest.mark.parametrize("voice", ["en-us+whisper", "en+whisperf"])
+def test_no_shortcut_loses_a_whispered_sentence(voice):
+    for sentence in ENGLISH:
+        whisper = spoken(sentence, voice)
+        in_full = missing(whisper, hear(whisper, "--no-shortcuts"))
+        assert missing(whisper, hear(whisper)) <= in_full + 3, sentence
+
+
 @pytest.mark.parametrize(("start", "end", "phrase"), [(0, 1.5, "welcome"), (1.5, 5, "recording")])
 def test_eight_takes_are_written_eight_times(hello, start, end, phrase):
     takes = Clip(np.tile((part(hello, start, end) + pause(0.5)).samples, 8))

@@ -67,8 +67,6 @@ TEST(Folding, TakesTheMiddleOfLongPauses) {
   EXPECT_EQ(window.rows(), 1500);
   window.shortcuts.fold_padding = true;
   EXPECT_EQ(window.rows(), 300 + 400 / 8 + 150 + 82);
-  window.far_run = 32;
-  EXPECT_EQ(window.rows(), 300 + 400 / 8 + 150 + 96 / 8 + 18);
 }
 
 // Windows with and without each shortcut share a pass, in any order.

@@ -47,7 +47,6 @@ size_t WhisperBatch::begin_encoding(Jobs queued) {
     EncoderWindow window{request.features, request.attempt.shortcuts, job->slot,
                          request.attempt.levels};
     window.silences = request.silences;
-    if (window.shortcuts.thin_encoder) window.far_run = far_run_for(network_.shape);
     if (job->needs_listening()) window.stretches = request.stretches;
     rows += window.rows();
     stretches += std::ssize(window.stretches);

@@ -16,8 +16,8 @@ namespace {
 // attention to land on it. Folding keeps the weight and drops the work: past a margin, one position
 // stands for a run of them, with the logarithm of the run's length added to its score as a key.
 constexpr int64_t kFoldMargin = 50;
-/// Positions past the margin, before the far padding.
-constexpr int64_t kNearPadding = 12 * kFoldRun;
+/// With runs of 32, base cannot tell a whisper from noise. With 24, turbo garbles other languages.
+constexpr int64_t kFoldRun = 8;
 
 int64_t unfolded_positions(const EncoderWindow& window) {
   if (!window.shortcuts.fold_padding) return kWindowPositions;
@@ -37,8 +37,7 @@ RowSizes first_sizes(const EncoderWindow& window) {
     add_until(silence.end / kFramesPerPosition, kFoldRun);
   }
   add_until(unfolded_positions(window), 1);
-  add_until(std::min(position + kNearPadding, kWindowPositions), kFoldRun);
-  add_until(kWindowPositions, window.far_run);
+  add_until(kWindowPositions, kFoldRun);
   return sizes;
 }
 
@@ -73,7 +72,7 @@ Encoder::Encoder(const Network& network)
           network.shape.encoder_hidden)),
       projections_(room_for_projections(network, activations_)),
       thinnings_(thinnings_for(network.shape)),
-      thinner_(network.device, max_rows(), max_rows() / kFoldMargin,
+      thinner_(network.device, max_rows(), max_rows() * kFoldRun / kWindowPositions,
                network.shape.width, network.activation_type),
       padded_mel_(Tensor::empty(network.device, {kWindowFrames, network.shape.mels})),
       positions_(Tensor::empty(network.device, {max_rows()}, DType::i32)),

@@ -21,7 +21,6 @@ struct EncoderWindow {
   std::span<const FrameRange> stretches = {};
   /// In order. They are folded if the padding is.
   std::span<const FrameRange> silences = {};
-  int64_t far_run = kFoldRun;  ///< The positions that a row stands for, far into folded padding.
 
   std::span<const FrameRange> folded_silences() const {
     return shortcuts.fold_padding ? silences : silences.first(0);

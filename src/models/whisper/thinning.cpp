@@ -106,9 +106,6 @@ std::vector<Thinning> thinnings_for(const ModelShape& shape) {
   return {{4, 0.13F}, {last, 0.2F}};
 }
 
-// With runs of 64, base stops early in some clips. With 24, turbo garbles other languages.
-int64_t far_run_for(const ModelShape& shape) { return shape.encoder_layers <= 12 ? 32 : kFoldRun; }
-
 std::vector<int32_t> choose_runs(std::span<const float> dots, const RowSizes& sizes,
                                  float ceiling) {
   Runs runs(dots, sizes);

@@ -25,11 +25,6 @@ struct Thinning {
 /// The rounds for a model of this shape, in order.
 std::vector<Thinning> thinnings_for(const ModelShape& shape);
 
-/// The positions that a folded row stands for.
-inline constexpr int64_t kFoldRun = 8;
-/// The same far into the padding of a window that is to be thinned.
-int64_t far_run_for(const ModelShape& shape);
-
 /// The most rows that become one in a round.
 inline constexpr int64_t kLongestRun = 8;
 
