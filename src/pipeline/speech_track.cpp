@@ -1,6 +1,7 @@
 #include "pipeline/speech_track.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "pipeline/syllables.h"
 
@@ -56,10 +57,17 @@ void SpeechTrack::detect(std::span<const float> samples, bool at_end) {
   for (const SpeechRegion& voice : voices) {
     const FrameRange region{voice.begin / kFrameSamples,
                             std::min(voice.end / kFrameSamples, detected)};
+    const int64_t gap = region.begin - settled_;
+    if (gap >= kShortestGap) add_fringe_after_voice(region.begin);
+    if (gap >= kShortestGap || (gap > 0 && !voice_peak_)) add_fringe_before_voice(region.begin);
     settle_gap(region.begin, true);
     add(region);
+    if (gap > 0) voice_peak_.reset();
+    for (const float level : loudness({settled_, std::max(settled_, region.end)}))
+      voice_peak_ = std::max(level, voice_peak_.value_or(level));
     settled_ = std::max(settled_, region.end);
   }
+  if (at_end || detected - settled_ >= kOverlap) add_fringe_after_voice(detected);
   settle_gap(detected, at_end);
   if (detected > settled_) {
     const int64_t quiet = frames_before_syllables(loudness({settled_, detected}));
@@ -80,6 +88,25 @@ void SpeechTrack::settle_gap(int64_t end, bool is_whole) {
     settled_ = piece.end == end ? end : piece.end - kOverlap;
   }
   if (is_whole || !second_opinion_) settled_ = std::max(settled_, end);
+}
+
+void SpeechTrack::add_fringe_after_voice(int64_t end) {
+  const std::optional<float> peak = std::exchange(voice_peak_, {});
+  if (!peak || !second_opinion_) return;
+  // A lone syllable may be past `quiet_until_` already.
+  add(find_fringe(loudness({settled_, std::clamp(end, settled_, settled_ + kOverlap)}), *peak, 2)
+          .shifted(settled_));
+}
+
+void SpeechTrack::add_fringe_before_voice(int64_t voice_begin) {
+  constexpr int64_t kOnset = kFramesPerSecond / 2;  // The leveller looks further ahead.
+  const FrameRange held{first_frame_, first_frame_ + std::ssize(loudness_)};
+  const FrameRange onset = FrameRange{voice_begin, voice_begin + kOnset}.within(held);
+  if (onset.size() == 0 || !second_opinion_) return;
+  const auto gap = loudness({std::max(settled_, voice_begin - kOverlap), voice_begin});
+  const FrameRange fringe =
+      find_fringe(std::vector(gap.rbegin(), gap.rend()), std::ranges::max(loudness(onset)), 1);
+  add({std::max(settled(), voice_begin - fringe.end), voice_begin - fringe.begin});
 }
 
 void SpeechTrack::add(const FrameRange& region) {

@@ -49,6 +49,9 @@ class SpeechTrack {
   void detect(std::span<const float> samples, bool at_end);
   /// Moves settled() on through the gap between voices that it is in, which has come to `end`.
   void settle_gap(int64_t end, bool is_whole);
+  /// `end` is as above.
+  void add_fringe_after_voice(int64_t end);
+  void add_fringe_before_voice(int64_t voice_begin);
   void add(const FrameRange& region);
 
   Tally& tally_;
@@ -57,6 +60,8 @@ class SpeechTrack {
   std::vector<FrameRange> regions_;
   int64_t settled_ = 0;
   int64_t quiet_until_ = 0;  // The gap after that still awaits its opinion, but not before this.
+  /// In decibels: of the voice that ends at `settled_`, until its fringe has been looked for.
+  std::optional<float> voice_peak_;
   int64_t first_frame_ = 0;  // Of the next two.
   std::vector<float> samples_;
   std::vector<float> loudness_;

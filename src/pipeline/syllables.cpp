@@ -48,6 +48,19 @@ std::vector<Syllable> find_syllables(std::span<const float> loudness,
 
 }  // namespace
 
+FrameRange find_fringe(std::span<const float> loudness, float voice, size_t fewest) {
+  constexpr int64_t kLongestFringe = 150;
+  constexpr float kMostFainter = 10;
+  std::vector<int64_t> run;
+  for (const Syllable& syllable : find_syllables(loudness)) {
+    if (syllable.frame - (run.empty() ? 0 : run.back()) > kLongestStep) break;
+    if (loudness[syllable.frame] >= voice - kMostFainter) run.push_back(syllable.frame);
+  }
+  if (run.size() < fewest || run.back() > kLongestFringe) return {};
+  return FrameRange{run[0] - kHalfSyllable, run.back() + kHalfSyllable}.within(
+      {0, std::ssize(loudness)});
+}
+
 int64_t frames_before_syllables(std::span<const float> loudness) {
   const std::vector<Syllable> syllables = find_syllables(loudness, true);
   const auto pair = std::ranges::adjacent_find(syllables, [](Syllable first, Syllable second) {

@@ -19,6 +19,11 @@ struct SyllabicSound {
 /// each frame.
 std::optional<SyllabicSound> find_syllabic_sound(std::span<const float> loudness);
 
+/// `loudness` leads away from a voice that peaks at `voice` decibels. This gives the frames of a
+/// brief run of at least `fewest` syllables that adjoins it and is about as loud, or none. The
+/// detector misses such words at the edge of a whisper. Music goes on for longer.
+FrameRange find_fringe(std::span<const float> loudness, float voice, size_t fewest);
+
 /// The frames at the start that are in no region of that, whatever comes after `loudness`.
 int64_t frames_before_syllables(std::span<const float> loudness);
 

@@ -118,7 +118,8 @@ TEST(Live, WordsComeSoonAndOnceAndMakeUpTheTranscript) {
   }
   std::ranges::sort(delays);
   EXPECT_LT(delays[delays.size() / 2], 1.2);
-  EXPECT_LT(delays.back(), 2.5);
+  EXPECT_LT(delays[delays.size() * 19 / 20], 2.5);
+  EXPECT_LT(delays.back(), 3.5);  // A doubtful word waits 3 s, and then for the next hearing.
 }
 
 TEST(Live, AudioThatComesTooFastLosesNothingAndIsWarnedOfOnce) {
