@@ -17,8 +17,9 @@ std::string json_line(const char* type, const Segment& segment) {
                  {"words", Object::array()}};
   for (const Word& word : segment.words) {
     Object& object = line["words"].emplace_back();
-    for_each_field(word,
-                   [&](const Field& field, const auto& value) { object[field.json_name] = value; });
+    for_each_field(word, [&](const Field& field, const auto& value) {
+      if (field.shown == Field::Shown::always) object[field.json_name] = value;
+    });
   }
   if (!segment.language.empty()) line["language"] = segment.language;
   if (segment.track) line["track"] = *segment.track;

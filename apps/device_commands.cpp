@@ -42,7 +42,7 @@ int bench_command(Flags& flags) {
   ModelChoice model;
   flags.toggle("--operators", "Time each operator beside its floor on the device", operators);
   flags.text("--filter TEXT", "Only operators whose line holds this", filter);
-  model.declare(flags, "batch_size");
+  model.declare(flags, {"batch_size", "speaker_model"});
   if (!flags.parse()) return kSuccess;
   const bool chooses_model =
       model.fp16 ||

@@ -10,10 +10,11 @@
 namespace melisma::cli {
 namespace {
 
-std::string origin_label(const Segment& segment) {
+std::string label_of(const Segment& segment) {
   std::string label;
   if (segment.track) label += fmt::format("[track {}] ", *segment.track);
   if (segment.channel) label += fmt::format("[channel {}] ", *segment.channel);
+  if (!segment.speaker.empty()) label += segment.speaker + ": ";
   return label;
 }
 
@@ -23,7 +24,7 @@ std::string segment_line(const Segment& segment) {
   const std::string text(strip(on_one_line(segment.text)));
   if (text.empty()) return {};
   return fmt::format("[{} --> {}]  {}{}\n", clock_time(segment.start), clock_time(segment.end),
-                     origin_label(segment), text);
+                     label_of(segment), text);
 }
 
 Display::Display(Console& console, size_t jobs, bool headings)

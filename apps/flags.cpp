@@ -217,7 +217,14 @@ bool Flags::parse() {
 bool Flags::was_given(const std::string& name) const { return state_->app.count(name) > 0; }
 
 void parse_option(const std::string& text, const Option& row) {
-  if (!row.set(to_value(text, row.type)) || row.outlier()) {
+  OptionValue value;
+  if (row.type == Option::Type::assignments) {  // Each use of the flag adds one.
+    value = row.get();
+    std::get<std::vector<std::string>>(value).push_back(text);
+  } else {
+    value = to_value(text, row.type);
+  }
+  if (!row.set(value) || row.outlier()) {
     fail(kMistake, "expected {}, not '{}'", row.describe_type(), text);
   }
 }

@@ -75,7 +75,9 @@ class InputTranscriber {
     const Model model = Model::load(path, device, precision);
     validate(request_.options, model);
     detects_language_ = detects_language(model, request_.options.languages);
-    Transcriber transcriber(model, request_.model.options.batch_size);
+    Transcriber transcriber(model, request_.model.options.batch_size,
+                            request_.model.speakers(console_));
+    if (request_.options.speakers.diarize) transcriber.load_speaker_models();
     const double load_seconds = seconds_since(start);
 
     const std::error_code output_failure = transcribe_all(transcriber);
@@ -179,7 +181,9 @@ class InputTranscriber {
                                          {"encoder", stats.encoder_seconds},
                                          {"decoder", stats.decoder_seconds},
                                          {"alignment", stats.alignment_seconds},
+                                         {"speakers", stats.speaker_seconds},
                                          {"total", total_seconds}}) {
+      if (std::string_view(stage) == "speakers" && !request_.options.speakers.diarize) continue;
       console_.note(fmt::format("{:16}{:9.3f} s", stage, seconds));
     }
     console_.note(fmt::format("{} windows, {} decoder steps, {} tokens", stats.windows, stats.steps,

@@ -31,7 +31,7 @@ void add_formats(Text text, std::vector<Format>& formats) {
     const size_t choice = parse_choice(name, choices);
     for (size_t index = 0; index < kFormatNames.size(); ++index) {
       const auto format = static_cast<Format>(index);
-      const bool chosen = index == choice || name == "all";
+      const bool chosen = index == choice || (name == "all" && format != Format::rttm);
       if (chosen && std::ranges::count(formats, format) == 0) formats.push_back(format);
     }
   }
@@ -43,7 +43,8 @@ void declare_output(Flags& flags, TranscribeRequest& request) {
     if (text.empty()) fail(ErrorKind::invalid_argument, "expected a folder, not ''");
     request.output.folder = text;
   });
-  flags.value("-f,--output-format FORMAT,...", "txt, vtt, srt, tsv, json or all [all]",
+  flags.value("-f,--output-format FORMAT,...",
+              "txt, vtt, srt, tsv, json, all of those, or rttm [all]",
               [&](Text text) { add_formats(text, request.output.formats); });
 }
 
@@ -80,6 +81,8 @@ void check_output_flags(TranscribeRequest& request) {
           "--max-words-per-line", "with both --max-line-width and --max-line-count", request);
   warn_if(writer.token_logprobs && !writes(Format::json), "--token-logprobs",
           "without --output-format json", request);
+  if (writes(Format::rttm) && !request.options.speakers.diarize)
+    fail(ErrorKind::invalid_argument, "--output-format rttm needs --diarize");
   if (request.skip_existing && request.output.formats.empty()) {
     fail(ErrorKind::invalid_argument, "--skip-existing needs --output-dir or --output-format");
   }
@@ -99,6 +102,8 @@ void check_decoding_flags(TranscribeRequest& request) {
           "--length-penalty", "without --beam-size or --best-of", request);
   warn_if(options.carry_initial_prompt && options.initial_prompt.empty(), "--carry-initial-prompt",
           "without --initial-prompt", request);
+  warn_if(!request.model.options.speaker_model.empty() && !options.speakers.diarize,
+          "--speaker-model", "without --diarize", request);
   const auto fields = [](const VadOptions& vad) {
     return std::tie(vad.threshold, vad.exit_threshold, vad.min_speech, vad.min_silence,
                     vad.padding);
@@ -147,6 +152,7 @@ std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags) {
                       request.options.temperatures);
   }
   settle(request);
+  read_voices(request.options.speakers);
   return request;
 }
 
@@ -166,12 +172,12 @@ std::optional<LiveRequest> parse_live_flags(Flags& flags) {
                request.json_lines);
   flags.toggle("-q,--quiet", "Print no captions, but for --jsonl", request.quiet);
   flags.options(options_of(request.writer));
-  request.model.declare(flags);
+  request.model.declare(flags, {"speaker_model"});
   flags.options(options_of(request.audio));
   std::vector<Option> rows = options_of(request.options);
   std::erase_if(rows, [](const Option& row) {
     return row.name == "mode" || row.name == "clip_timestamps" || row.name == "prefix" ||
-           row.help.find("sequential mode") != std::string_view::npos;
+           row.topic == "Speakers" || row.help.find("sequential mode") != std::string_view::npos;
   });
   flags.options(rows);
   if (!flags.parse()) return {};

@@ -9,6 +9,8 @@ if(APPLE)  # Homebrew keeps ICU out of the usual folders.
 endif()
 pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc>=72 icu-i18n>=72)
 
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
 file(GLOB families CONFIGURE_DEPENDS src/models/*)
 list(FILTER families EXCLUDE REGEX "\\.[a-z]+$|/bench$")
 add_library(melisma_engine STATIC)
@@ -23,6 +25,7 @@ set_source_files_properties(src/models/model.cpp PROPERTIES SKIP_UNITY_BUILD_INC
 target_link_libraries(melisma_engine
   PUBLIC melisma_ops
   PRIVATE melisma_private nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::LIBZIP PkgConfig::ICU)
+target_include_directories(melisma_engine SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 set(MELISMA_SILERO_WEIGHTS "" CACHE FILEPATH "silero_vad_16k.safetensors, if pip is not to fetch it")
 set(silero ${PROJECT_BINARY_DIR}/silero_vad_16k.safetensors)

@@ -15,7 +15,7 @@ target_link_libraries(melisma
 target_include_directories(melisma SYSTEM PRIVATE ${WSLAY_INCLUDE_DIR})
 
 # The server's page, with its style and script inside it, as one string literal.
-foreach(part IN ITEMS page.css page.js captions.js page.html)
+foreach(part IN ITEMS page.css page.js captions.js speakers.js page.html)
   set(file ${PROJECT_SOURCE_DIR}/apps/serve/${part})
   string(REPLACE . _ variable ${part})
   file(READ ${file} ${variable})

@@ -5,6 +5,7 @@
 
 #include "replies.h"
 #include "service.h"
+#include "voices.h"
 
 namespace melisma::serve {
 namespace {
@@ -32,8 +33,10 @@ class AudioExchange final : public Exchange {
         head_(head),
         task_(task),
         upload_(service.upload_space, head.content_length()),
-        form_(form_boundary(head.header("Content-Type")),
-              [this](std::string_view bytes) { upload_.append(bytes); }),
+        form_(
+            form_boundary(head.header("Content-Type")),
+            [this](std::string_view bytes) { upload_.append(bytes); },
+            [this](std::string_view bytes) { references().append(bytes); }),
         ticket_(service.queue) {}
 
   ~AudioExchange() override {
@@ -56,8 +59,12 @@ class AudioExchange final : public Exchange {
 
   Response respond() override {
     try {
-      TranscriptRequest request = read_request(form_.finish(), task_, service_.engine.model);
+      const Form form = form_.finish();
+      TranscriptRequest request = read_request(form, task_, service_.engine.model);
       ticket_.enter();
+      if (!form.reference_sizes.empty())
+        read_references(references(), form.reference_sizes, request.options.speakers.voices);
+      references_.reset();
       job_.emplace(service_.engine, upload_, std::move(request), service_.settings.max_seconds);
       Job::Output output;
       while (!output.response) output = look();
@@ -83,6 +90,11 @@ class AudioExchange final : public Exchange {
   }
 
  private:
+  Upload& references() {
+    return references_ ? *references_
+                       : references_.emplace(service_.upload_space, FormReader::kMaxReferenceBytes);
+  }
+
   /// An upload may fall behind the least rate by the idle timeout. Being ahead earns nothing, or a
   /// quick start would pay for days of trickling.
   void require_pace(size_t bytes) {
@@ -115,6 +127,7 @@ class AudioExchange final : public Exchange {
     is_over_ = true;
     job_.reset();
     upload_.clear();
+    references_.reset();
     service_.metrics.count(head_.path, status);
     if (status == 200) service_.metrics.observe(seconds_so_far());
     ticket_.leave();
@@ -129,6 +142,7 @@ class AudioExchange final : public Exchange {
   const Task task_;
   const Clock::time_point start_ = Clock::now();
   Upload upload_;
+  std::optional<Upload> references_;
   FormReader form_;
   Queue::Ticket ticket_;
   uint64_t received_ = 0;

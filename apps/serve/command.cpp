@@ -111,7 +111,8 @@ int serve_command(Flags& flags) {
   const Device device = request.model.open_device(console);
   const std::optional<ops::Precision> precision = request.model.precision_on(device, console);
   const Model model = Model::load(request.model.fetch(console), device, precision);
-  Transcriber transcriber(model, request.model.options.batch_size);
+  Transcriber transcriber(model, request.model.options.batch_size, request.model.speakers(console));
+  if (!request.model.options.speaker_model.empty()) transcriber.load_speaker_models();
 
   const std::string name = public_name(request.model.name);
   const serve::Access access(request.guests, request.host,

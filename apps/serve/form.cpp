@@ -81,8 +81,10 @@ std::string form_boundary(std::string_view content_type) {
   return boundary;
 }
 
-FormReader::FormReader(const std::string& boundary, FileSink sink)
-    : delimiter_("\r\n--" + boundary), sink_(std::move(sink)) {}
+FormReader::FormReader(const std::string& boundary, FileSink sink, FileSink reference_sink)
+    : delimiter_("\r\n--" + boundary),
+      sink_(std::move(sink)),
+      reference_sink_(std::move(reference_sink)) {}
 
 void FormReader::read(std::string_view bytes) {
   if (stage_ == Stage::epilogue) return;
@@ -131,6 +133,12 @@ void FormReader::take(std::string_view bytes) {
     bytes.remove_prefix(end + 4 - before);
   }
   if (stage_ == Stage::file) sink_(bytes);
+  if (stage_ == Stage::reference) {
+    if ((reference_bytes_ += bytes.size()) > kMaxReferenceBytes)
+      throw wrong_field(kReferencesField, fmt::format("are over {} MiB", kMaxReferenceBytes >> 20));
+    form_.reference_sizes.back() += bytes.size();
+    reference_sink_(bytes);
+  }
   if (stage_ != Stage::text) return;
   FormField& field = form_.fields.back();
   text_bytes_ += bytes.size();
@@ -141,7 +149,7 @@ void FormReader::take(std::string_view bytes) {
 }
 
 void FormReader::begin_value(std::string_view headers) {
-  if (form_.fields.size() + (form_.filename ? 1 : 0) == kMaxParts) {
+  if (form_.fields.size() + form_.reference_sizes.size() + (form_.filename ? 1 : 0) == kMaxParts) {
     reject(fmt::format("has over {} parts", kMaxParts));
   }
   const std::string_view disposition = disposition_in(headers);
@@ -151,6 +159,9 @@ void FormReader::begin_value(std::string_view headers) {
     if (form_.filename) throw wrong_field(name, "expected only one");
     form_.filename = parameter(disposition, "filename");
     stage_ = Stage::file;
+  } else if (name == kReferencesField) {
+    form_.reference_sizes.push_back(0);
+    stage_ = Stage::reference;
   } else {
     form_.fields.push_back({std::move(name), {}});
     stage_ = Stage::text;

@@ -2,7 +2,7 @@
 const $ = (id) => document.getElementById(id);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
-let job; // The latest file, and the means to cancel its request.
+let job; // The latest file, the means to cancel its request, its segments and its last event.
 let words = []; // Each with its element.
 let recorder;
 
@@ -51,19 +51,29 @@ function showSegment(event) {
   row.append(make("time", { textContent: clock(segment.start) }), line);
   const origin = ["track", "channel"].filter((key) => key in segment).map((key) => `${key} ${segment[key]}`);
   if (origin.length) line.before(make("span", { className: "origin", textContent: origin.join(", ") }));
+  if (segment.speaker) line.before(speakerLabel(segment.speaker));
+  job.segments.push(segment);
   $("transcript").append(row);
   $("status").textContent = `Transcribing… ${clock(segment.end)}`;
 }
 
-function showEnd(event, file, seconds) {
+function showEnd(event, seconds) {
   const names = new Intl.DisplayNames("en", { type: "language" });
   const languages = event.languages.map(({ code }) => names.of(code)).join(", ");
   $("status").textContent = event.text
     ? `${languages && `${languages} · `}${clock(event.duration)} transcribed in ${seconds.toFixed(1)} s · click a word to hear it`
     : "No speech was heard";
   $("problem").textContent = (event.warnings ?? []).join("\n");
-  const stem = file.name.replace(/\.[^.]*$/, "");
-  for (const [type, text] of Object.entries({ srt: event.srt, vtt: event.vtt, txt: event.text })) {
+  job.end = event;
+  offerDownloads();
+}
+
+function offerDownloads() {
+  for (const link of $("downloads").children) URL.revokeObjectURL(link.href);
+  $("downloads").replaceChildren();
+  if (!job.end) return;
+  const stem = job.file.name.replace(/\.[^.]*$/, "");
+  for (const [type, text] of Object.entries(withNames(job.end, job.segments))) {
     const href = URL.createObjectURL(new Blob([text]));
     $("downloads").append(make("a", { href, download: `${stem}.${type}`, textContent: `↓ ${type}` }));
   }
@@ -78,11 +88,11 @@ function play(seconds) {
 
 function begin(file) {
   job?.request.abort();
-  job = { file, request: new AbortController() };
-  for (const url of [$("player").src, ...[...$("downloads").children].map((link) => link.href)]) {
-    URL.revokeObjectURL(url);
-  }
-  for (const id of ["transcript", "downloads", "problem"]) $(id).replaceChildren();
+  job = { file, request: new AbortController(), segments: [] };
+  URL.revokeObjectURL($("player").src);
+  offerDownloads();
+  forgetSpeakers();
+  for (const id of ["transcript", "problem"]) $(id).replaceChildren();
   words = [];
   $("player").src = URL.createObjectURL(file);
   $("name").textContent = file.name;
@@ -102,13 +112,14 @@ async function transcribe(file) {
   body.append("timestamp_granularities[]", "word");
   body.append("language", $("language").value);
   body.append("keywords[]", $("hotwords").value);
+  body.append("diarize", $("diarize").checked);
   body.append("file", file);
   try {
     const response = await call("v1/audio/transcriptions", { method: "POST", body, signal: request.signal });
     for await (const event of eventsOf(response)) {
       if (event.error) throw new Error(event.error.message);
       if (event.type === "transcript.text.done") {
-        return showEnd(event, file, (performance.now() - started) / 1000);
+        return showEnd(event, (performance.now() - started) / 1000);
       }
       showSegment(event);
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "melisma/text.h"
@@ -50,7 +51,9 @@ Json served_fields(const auto& record) {
   for_each_field(record, [&](const Field& field, const auto& member) {
     // Words have a list of their own.
     if constexpr (!std::is_same_v<decltype(member), const std::vector<Word>&>) {
-      if (field.is_served) put(json, field.json_name, member);
+      // OpenAI's clients expect `language` even if it is empty.
+      if (field.is_served && (field.name != std::string_view("speaker") || !record.speaker.empty()))
+        put(json, field.json_name, member);
     }
   });
   return json;
@@ -199,8 +202,42 @@ Response model_list_response(std::span<const std::string> ids, int64_t created) 
   return json_response({{"object", "list"}, {"data", list}});
 }
 
-Response Replies::whole(const Transcript& transcript) const {
-  Response response = formatted(transcript, request_, model_);
+std::string Replies::label_of(const std::string& speaker) {
+  const auto is_known = [&](const std::string& name) {
+    return std::ranges::count(request_.options.speakers.voices, name, &Voice::name) > 0;
+  };
+  if (is_known(speaker)) return speaker;
+  std::string& label = labels_[speaker];
+  while (label.empty() || is_known(label)) {  // A to Z, and then AA.
+    label.clear();
+    for (int rest = ++letters_used_; rest-- > 0; rest /= 26)
+      label.insert(label.begin(), static_cast<char>('A' + rest % 26));
+  }
+  return label;
+}
+
+Json Replies::diarized(const Segment& segment) {
+  return {{"type", "transcript.text.segment"},
+          {"id", fmt::format("seg_{}", segments_sent_++)},
+          {"start", segment.start},
+          {"end", segment.end},
+          {"text", strip(segment.text)},
+          {"speaker", label_of(segment.speaker)}};
+}
+
+Json Replies::diarized(const Transcript& transcript) {
+  Json json = transcript_json(transcript, request_, model_);
+  json["task"] = request_.options.task == Task::translate ? "translate" : "transcribe";
+  json["duration"] = transcript.duration;
+  json["segments"] = Json::array();
+  for (const Segment& segment : transcript.segments) json["segments"].push_back(diarized(segment));
+  return json;
+}
+
+Response Replies::whole(const Transcript& transcript) {
+  Response response = request_.format == ResponseFormat::diarized_json
+                          ? json_response(diarized(transcript))
+                          : formatted(transcript, request_, model_);
   if (!warnings_.empty()) {
     response.headers.emplace_back("Melisma-Warnings", warning_header(warnings_));
   }
@@ -211,6 +248,11 @@ std::string Replies::delta_event(const Segment& segment) {
   const std::string_view text = segment.text;
   Json json = {{"type", "transcript.text.delta"},
                {"delta", segments_sent_ == 0 ? strip_start(text) : text}};
+  if (request_.format == ResponseFormat::diarized_json) {
+    const Json whole = diarized(segment);
+    json["segment_id"] = whole["id"];
+    return event(json) + event(whole);
+  }
   add_lists(json, {&segment, 1}, segments_sent_++, request_, model_);
   return event(json);
 }

@@ -1,6 +1,7 @@
 // The bodies of OpenAI's API.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -37,16 +38,23 @@ class Replies {
   /// Goes out with the whole response or the last event.
   void warn(const std::string& message) { warnings_.push_back(message); }
 
-  Response whole(const Transcript& transcript) const;
+  Response whole(const Transcript& transcript);
   /// For each segment, in order.
   std::string delta_event(const Segment& segment);
   std::string done_event(const Transcript& transcript) const;
 
  private:
+  /// A known speaker's name, or else a letter.
+  std::string label_of(const std::string& speaker);
+  Json diarized(const Segment& segment);
+  Json diarized(const Transcript& transcript);
+
   const TranscriptRequest& request_;
   const Model& model_;
   std::vector<std::string> warnings_;
   size_t segments_sent_ = 0;
+  std::map<std::string, std::string> labels_;
+  int letters_used_ = 0;
 };
 
 }  // namespace melisma::serve

@@ -23,9 +23,8 @@ constexpr std::array<std::string_view, 5> kTranslationFields = {
 
 [[noreturn]] void reject(Text field, Text cause) { throw wrong_field(field, cause); }
 
-[[noreturn]] void reject_diarisation(Text field) {
-  reject(field, "this server does not tell speakers apart");
-}
+/// Python's own spelling arrives from forms built by hand.
+bool is_true(Text text) { return parse_choice(text, {"false", "true", "False", "True"}) % 2 == 1; }
 
 /// A JSON object as the fields `name[key]` that a form would spell it with; a null is left out.
 /// Nothing if it is no JSON object, or holds a list or another object.
@@ -46,13 +45,11 @@ std::optional<std::vector<FormField>> fields_of_object(const std::string& name,
 class RequestReader {
  public:
   RequestReader(Form form, Task task, const Model& model) : form_(std::move(form)), model_(model) {
-    for (const FormField& field : form_.fields) {
-      if (field.name.starts_with("known_speaker_")) reject_diarisation(field.name);
-    }
     request_.options.task = task;
     blame_if_invalid("model");  // So far the options hold only the task.
     read_file();
     if (task == Task::translate) {
+      form_.reference_sizes.clear();
       std::erase_if(form_.fields, [](const FormField& field) {
         return std::ranges::count(kTranslationFields, field.name) == 0;
       });
@@ -60,12 +57,10 @@ class RequestReader {
   }
 
   TranscriptRequest read() {
-    each("model", [](Text name) {
-      if (name.ends_with("-diarize")) reject_diarisation("model");
-    });
     read_speech();
     read_chunking();
     read_format();
+    read_speakers();
     return std::move(request_);
   }
 
@@ -150,9 +145,8 @@ class RequestReader {
   void read_format() {
     using enum ResponseFormat;
     each("response_format", [&](Text text) {
-      if (text == "diarized_json") reject_diarisation("response_format");
       request_.format = static_cast<ResponseFormat>(
-          parse_choice(text, {"json", "verbose_json", "text", "srt", "vtt"}));
+          parse_choice(text, {"json", "verbose_json", "text", "srt", "vtt", "diarized_json"}));
     });
     bool wants_segments = false;
     const bool has_granularity = each("timestamp_granularities", [&](Text text) {
@@ -161,9 +155,7 @@ class RequestReader {
     });
     request_.wants_segments = wants_segments || !has_granularity;
     request_.wants_logprobs = each("include", [](Text text) { parse_choice(text, {"logprobs"}); });
-    each("stream", [&](Text text) {  // Python's own spelling arrives from forms built by hand.
-      request_.stream = parse_choice(text, {"false", "true", "False", "True"}) % 2 == 1;
-    });
+    each("stream", [&](Text text) { request_.stream = is_true(text); });
 
     // `segment` is the default, which Vercel's AI SDK spells out whatever the format.
     if (request_.options.word_timestamps && request_.format != verbose_json) {
@@ -176,8 +168,25 @@ class RequestReader {
       reject("stream", "translations are not streamed");
     }
     if (request_.stream && (request_.format == srt || request_.format == vtt)) {
-      reject("stream", "needs response_format json, verbose_json or text");
+      reject("stream", "needs response_format json, verbose_json, diarized_json or text");
     }
+  }
+
+  void read_speakers() {
+    constexpr size_t kMostKnown = 4;
+    SpeakerOptions& speakers = request_.options.speakers;
+    each("diarize", [&](Text text) { speakers.diarize = is_true(text); });
+    speakers.diarize |= request_.format == ResponseFormat::diarized_json;
+    const std::vector<Option> rows = options_of(request_.options);
+    for (const char* name : {"speakers", "min_speakers", "max_speakers"})
+      each(name, [&](Text text) { cli::parse_option(text, *find_option(rows, name)); });
+    each("known_speaker_names", [&](Text name) {
+      if (!speakers.diarize) reject("known_speaker_names", "needs response_format diarized_json");
+      if (speakers.voices.size() == kMostKnown) reject("known_speaker_names", "expected at most 4");
+      speakers.voices.push_back({name});
+    });
+    if (form_.reference_sizes.size() != speakers.voices.size())
+      reject(kReferencesField, "expected one for each of known_speaker_names");
   }
 
   Form form_;

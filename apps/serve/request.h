@@ -7,7 +7,7 @@
 
 namespace melisma::serve {
 
-enum class ResponseFormat { json, verbose_json, text, srt, vtt };
+enum class ResponseFormat { json, verbose_json, text, srt, vtt, diarized_json };
 
 /// What a client asks for.
 struct TranscriptRequest {

@@ -130,6 +130,14 @@ std::unique_ptr<AudioSource> Upload::open(const std::string& name, const Warning
   return open_audio(std::as_bytes(memory_.first(in_memory_)), name, warn, options);
 }
 
+std::string Upload::bytes() const {
+  if (file_ < 0) return {memory_.data(), static_cast<size_t>(in_memory_)};
+  std::string all(size_, '\0');
+  if (pread(file_, all.data(), all.size(), 0) != size_)
+    require_kept({EIO, std::generic_category()});
+  return all;
+}
+
 void Upload::release_memory() {
   if (!memory_.empty()) munmap(memory_.data(), memory_.size());
   memory_ = {};

@@ -44,6 +44,7 @@ class Upload {
   /// Lasts until the upload changes. Throws Error (audio) if it is empty.
   std::unique_ptr<AudioSource> open(const std::string& name, const WarningHandler& warn,
                                     const AudioOptions& options) const;
+  std::string bytes() const;
   void clear();
 
  private:

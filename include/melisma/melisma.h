@@ -45,6 +45,7 @@ typedef struct melisma_word {
   double start;
   double end;
   double probability;
+  const char* speaker; /**< Its segment's. */
 } melisma_word;
 
 typedef struct melisma_segment {
@@ -66,6 +67,8 @@ typedef struct melisma_segment {
   int64_t seek; /**< Where its window starts, in frames of 10 ms. The next two describe that too. */
   double temperature;
   double compression_ratio;
+  const char*
+      speaker; /**< Such as "Speaker 1", or a voice's name; "" without the option diarize. */
 } melisma_segment;
 
 /** Later versions may add kinds, which a program can ignore. */
@@ -211,7 +214,7 @@ MELISMA_EXPORT size_t melisma_transcript_segment_count(const melisma_transcript*
 /** NULL past the last one. */
 MELISMA_EXPORT const melisma_segment* melisma_transcript_segment(
     const melisma_transcript* transcript, size_t index);
-/** The whole document as "txt", "vtt", "srt", "tsv" or "json", for melisma_string_free. */
+/** The whole document as "txt", "vtt", "srt", "tsv", "json" or "rttm", for melisma_string_free. */
 MELISMA_EXPORT melisma_status melisma_transcript_format(const melisma_transcript* transcript,
                                                         const char* format,
                                                         const melisma_options* options,

@@ -34,6 +34,13 @@ MELISMA_EXPORT void add(const Tensor& a, const Tensor& b, const Tensor& out);
 /// out = a * b, with the shapes and types of add. In place.
 MELISMA_EXPORT void multiply(const Tensor& a, const Tensor& b, const Tensor& out);
 
+/// out = a / (1 + e^-b). This and the next two have the shapes and types of add. In place.
+MELISMA_EXPORT void gate(const Tensor& a, const Tensor& b, const Tensor& out);
+/// out = max(a, b). With a NaN, it may be either.
+MELISMA_EXPORT void maximum(const Tensor& a, const Tensor& b, const Tensor& out);
+/// out = max(|a|, |b|).
+MELISMA_EXPORT void maximum_magnitude(const Tensor& a, const Tensor& b, const Tensor& out);
+
 /// Indices [begin, end) of an axis.
 struct Range {
   int64_t begin = 0;

@@ -25,6 +25,7 @@ struct LoadOptions {
   HubOptions hub = {};
   std::optional<ops::Precision> precision = {};
   int batch_size = 0;
+  std::filesystem::path speaker_model = {};  ///< For speaker_source.
 };
 
 /// None, a number, a text, or a list of either. A switch is the number 0 or 1.
@@ -42,10 +43,11 @@ struct MELISMA_EXPORT Option {
     text,
     integers,
     numbers,
-    spans,    ///< Numbers in pairs: start, end, start, ... The last end may be left out.
-    names,    ///< A list of texts, or one text with commas between them.
-    phrases,  ///< A text, or a list of them that is joined by commas.
-    label,    ///< A text, or a whole number from 0.
+    spans,        ///< Numbers in pairs: start, end, start, ... The last end may be left out.
+    names,        ///< A list of texts, or one text with commas between them.
+    phrases,      ///< A text, or a list of them that is joined by commas.
+    label,        ///< A text, or a whole number from 0.
+    assignments,  ///< As `names`, each in the form NAME=VALUE.
   };
 
   /// Of a number, or of each in a list.

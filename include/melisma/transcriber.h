@@ -13,6 +13,7 @@
 #include "melisma/error.h"
 #include "melisma/export.h"
 #include "melisma/model.h"
+#include "melisma/speakers.h"
 #include "melisma/transcript.h"
 
 namespace melisma {
@@ -98,6 +99,9 @@ struct TranscribeOptions {
   // Of live mode, in seconds.
   double latency = 1;      ///< About how long after a word it is final. More is more accurate.
   double end_pause = 0.8;  ///< A pause this long makes all that came before it final.
+
+  /// With `diarize`, segments come only at the end, when all the speakers are known.
+  SpeakerOptions speakers = {};
 };
 
 /// Throws Error (invalid_argument) for options that are wrong whatever the model and the audio.
@@ -131,6 +135,7 @@ struct TranscriberStats {
   double encoder_seconds = 0;
   double decoder_seconds = 0;
   double alignment_seconds = 0;
+  double speaker_seconds = 0;
 };
 
 struct LanguageProbability {
@@ -147,7 +152,8 @@ class MELISMA_EXPORT Transcriber {
   static constexpr int kMaxBatchSize = 256;
 
   /// `batch_size` is the most windows decoded together; 0 suits the model and its device.
-  explicit Transcriber(const Model& model, int batch_size = 0);
+  /// To diarize, it needs `speakers`, such as `speaker_source()`.
+  explicit Transcriber(const Model& model, int batch_size = 0, SpeakerSource speakers = {});
   Transcriber(const Transcriber&) = delete;
   Transcriber& operator=(const Transcriber&) = delete;
   ~Transcriber();
@@ -162,6 +168,9 @@ class MELISMA_EXPORT Transcriber {
   /// Every language of the model, the likeliest first, judged by the first 30 s of the samples.
   std::vector<LanguageProbability> detect_language(std::span<const float> samples,
                                                    const TranscribeHooks& hooks = {});
+
+  /// Fetches and loads the speaker networks now, and not when they are first needed.
+  void load_speaker_models();
 
   int batch_size() const;
   TranscriberStats stats() const;

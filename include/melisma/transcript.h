@@ -16,6 +16,7 @@ struct Word {
   double start = 0;
   double end = 0;
   double probability = 0;
+  std::string speaker = {};  ///< Its segment's.
 };
 
 struct Segment {
@@ -39,6 +40,14 @@ struct Segment {
   // order of their starts, and only those that differ in these may overlap.
   std::optional<int> track = {};
   std::optional<int> channel = {};
+  std::string speaker = {};  ///< Such as `Speaker 1`, or a voice's name. Empty without `diarize`.
+};
+
+/// A stretch in which one person speaks.
+struct Turn {
+  double start = 0;
+  double end = 0;
+  std::string speaker;
 };
 
 struct Transcript {
@@ -48,6 +57,8 @@ struct Transcript {
   double duration = 0;
   bool has_words = false;  ///< Whether word times were asked for.
   std::vector<Segment> segments;
+  std::vector<Turn> turns =
+      {};  ///< With `diarize`. In the order of their starts; they may overlap.
 };
 
 /// A row of the table of fields, from which JSON, the server's lists and Python's objects are made.
@@ -71,6 +82,13 @@ void for_each_field(MaybeConst<Word> auto& word, const auto& visit) {
   visit({"start"}, word.start);
   visit({"end"}, word.end);
   visit({.name = "probability", .is_served = false}, word.probability);
+  visit({"speaker", Field::Shown::unless_empty}, word.speaker);
+}
+
+void for_each_field(MaybeConst<Turn> auto& turn, const auto& visit) {
+  visit({"start"}, turn.start);
+  visit({"end"}, turn.end);
+  visit({"speaker"}, turn.speaker);
 }
 
 void for_each_field(MaybeConst<Segment> auto& segment, const auto& visit) {
@@ -87,6 +105,7 @@ void for_each_field(MaybeConst<Segment> auto& segment, const auto& visit) {
   visit({"language", unless_empty}, segment.language);
   visit({"track"}, segment.track);
   visit({"channel"}, segment.channel);
+  visit({"speaker", unless_empty}, segment.speaker);
   visit({"words", with_words, /*is_served=*/false}, segment.words);
   visit({"token_logprobs", with_token_logprobs, /*is_served=*/false}, segment.token_logprobs);
 }

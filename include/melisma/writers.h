@@ -11,12 +11,13 @@
 
 namespace melisma {
 
-/// Each is laid out as openai/whisper lays it out, and escaped so that speech stays text.
-enum class Format { txt, vtt, srt, tsv, json };
+/// Each is escaped so that speech and names stay text. The first five are laid out as
+/// openai/whisper lays them out; rttm has the speakers' turns.
+enum class Format { txt, vtt, srt, tsv, json, rttm };
 
 /// In the order of Format. They are also the files' extensions.
-inline constexpr std::array<std::string_view, 5> kFormatNames = {"txt", "vtt", "srt", "tsv",
-                                                                 "json"};
+inline constexpr std::array<std::string_view, 6> kFormatNames = {"txt", "vtt",  "srt",
+                                                                 "tsv", "json", "rttm"};
 
 /// Throws Error (invalid_argument) for a name that is none of them.
 MELISMA_EXPORT Format format_named(std::string_view name);

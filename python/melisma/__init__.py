@@ -17,7 +17,7 @@ from ._errors import AudioError, DeviceError, ModelError
 from ._model import Model, devices
 from ._options import Layout, Options
 from ._stream import Stream, StreamEvent
-from ._transcript import Segment, Transcript, Word
+from ._transcript import Segment, Transcript, Turn, Word
 
 __all__ = [
     "Audio",
@@ -31,6 +31,7 @@ __all__ = [
     "Stream",
     "StreamEvent",
     "Transcript",
+    "Turn",
     "Word",
     "devices",
 ]

@@ -66,6 +66,7 @@ class Model:
         threads: CPU threads; 0 uses the cores that this process may.
         batch_size: The most windows decoded together; 0 suits the model and the device.
         model_dir: Where downloads are kept, in place of the Hugging Face cache.
+        speaker_model: CAM++'s `.pt` file, which `diarize` then uses in place of a download.
         offline: Download nothing.
 
     Raises:
@@ -82,6 +83,7 @@ class Model:
         threads: int = 0,
         batch_size: int = 0,
         model_dir: StrPath | None = None,
+        speaker_model: StrPath | None = None,
         offline: bool = False,
     ) -> None:
         from . import _native
@@ -90,7 +92,9 @@ class Model:
         opened = _jobs.result(_native.open_device(device, threads))
         path = fetch(model, model_dir, offline)
         self._name = os.fspath(model)
-        self._engine: _native.Engine = _jobs.result(_native.load(path, opened, chosen, batch_size))
+        self._engine: _native.Engine = _jobs.result(
+            _native.load(path, opened, chosen, batch_size, speaker_model, model_dir, offline)
+        )
 
     def __repr__(self) -> str:
         return f"Model({self._name!r}, device={self.device!r}, precision={self.precision!r})"

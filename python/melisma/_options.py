@@ -34,6 +34,11 @@ class Options(TypedDict, total=False):
         append_punctuations: Marks that join the previous word ["'.。,，!！?？:：”)]}、].
         hallucination_silence_threshold: Skip unlikely text between longer silences; needs word
             times and sequential mode.
+        diarize: Give every segment and word its speaker [off].
+        speakers: How many speak; 0 is unknown [0].
+        min_speakers: At least so many speak [0].
+        max_speakers: At most so many speak; 0 is no limit [0].
+        voice: Call a speaker by name, given some seconds of their voice; once for each.
         vad: Decode only where a voice is heard [on if batched].
         vad_threshold: Probability at which speech starts [0.5].
         vad_exit_threshold: Probability below which it ends [0.15 under the threshold].
@@ -81,6 +86,11 @@ class Options(TypedDict, total=False):
     prepend_punctuations: str | None
     append_punctuations: str | None
     hallucination_silence_threshold: float | None
+    diarize: bool
+    speakers: int
+    min_speakers: int
+    max_speakers: int
+    voice: str | Sequence[str] | None
     vad: bool | None
     vad_threshold: float
     vad_exit_threshold: float | None

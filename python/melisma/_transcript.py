@@ -7,6 +7,7 @@ that joining words or segments gives the whole.
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Unpack
 
@@ -16,7 +17,7 @@ from ._options import Layout
 if TYPE_CHECKING:
     from ._native import Document
 
-Format = Literal["txt", "vtt", "srt", "tsv", "json"]
+Format = Literal["txt", "vtt", "srt", "tsv", "json", "rttm"]
 
 _SHAPE_SUBTITLES = ("max_line_width", "max_line_count", "max_words_per_line", "highlight_words")
 
@@ -29,6 +30,16 @@ class Word:
     start: float
     end: float
     probability: float
+    speaker: str = field(default="", repr=False)
+
+
+@dataclass(slots=True)
+class Turn:
+    """A stretch in which one person speaks."""
+
+    start: float
+    end: float
+    speaker: str
 
 
 @dataclass(slots=True)
@@ -46,6 +57,7 @@ class Segment:
         track: From 0, if several of a file's tracks were read.
         channel: From 0, if channels were heard apart. Segments are in the order of their starts,
             and only those of different tracks or channels may overlap.
+        speaker: Such as "Speaker 1", or the name of a `voice`. Empty without `diarize`.
         original: The `text`, `start` and `end` that it was made with. Where those have changed
             since, subtitles fit the words to them.
     """
@@ -65,6 +77,7 @@ class Segment:
     track: int | None = field(default=None, repr=False)
     channel: int | None = field(default=None, repr=False)
     original: tuple[str, float, float] | None = field(default=None, repr=False, compare=False)
+    speaker: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         self.original = self.original or (self.text, self.start, self.end)
@@ -79,6 +92,7 @@ class Transcript:
         language_probability: 1 if the language was given, and 0 if it is empty.
         duration: Of the audio.
         has_words: Whether word timestamps were asked for.
+        turns: With `diarize`. They are in the order of their starts, and may overlap.
     """
 
     text: str
@@ -87,6 +101,14 @@ class Transcript:
     duration: float
     segments: list[Segment] = field(repr=False)
     has_words: bool = field(repr=False)
+    turns: list[Turn] = field(default_factory=list, repr=False)
+
+    def rename_speakers(self, names: Mapping[str, str]) -> None:
+        """Gives speakers new names, by their old ones, in every segment, word and turn."""
+        words = [word for segment in self.segments for word in segment.words]
+        items: list[Segment | Word | Turn] = [*self.segments, *words, *self.turns]
+        for item in items:
+            item.speaker = names.get(item.speaker, item.speaker)
 
     def format(self, format: Format, **layout: Unpack[Layout]) -> str:
         """Returns the document that `save` would write."""
@@ -99,7 +121,7 @@ class Transcript:
 
         Args:
             path: A file in a folder that exists.
-            format: txt, vtt, srt, tsv or json; by default, the path's extension.
+            format: txt, vtt, srt, tsv, json or rttm; by default, the path's extension.
             **layout: See `Layout`.
 
         Raises:
@@ -116,6 +138,8 @@ class Transcript:
         if self.has_words and format in ("srt", "vtt"):
             segments = [with_fitting_words(segment) for segment in self.segments]
             document = Document(replace(self, segments=segments), format, layout)
+        if format == "rttm" and self.segments and not self.turns:
+            raise ValueError("rttm needs a transcript made with diarize=True")
         for name, value in layout.items():
             if value and name in _SHAPE_SUBTITLES and not self.has_words:
                 raise ValueError(f"{name} needs a transcript made with word_timestamps=True")

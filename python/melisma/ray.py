@@ -38,6 +38,7 @@ def transcribe(
     precision: Literal["auto", "f32", "f16", "int8"] = "auto",
     batch_size: int = 0,
     model_dir: StrPath | None = None,
+    speaker_model: StrPath | None = None,
     offline: bool = False,
     **options: Unpack[Options],
 ) -> Dataset:
@@ -58,7 +59,7 @@ def transcribe(
             tasks that read and write have one to run on.
         files_per_batch: The most files that an actor is handed at once, and batches together.
         device: The default is "cuda" if `num_gpus` is given, and otherwise "cpu".
-        model, precision, batch_size, model_dir, offline: See `melisma.Model`.
+        model, precision, batch_size, model_dir, speaker_model, offline: See `melisma.Model`.
         **options: See `melisma.Options`.
     """
     counts = {"actors": actors, "num_cpus": num_cpus, "files_per_batch": files_per_batch}
@@ -86,8 +87,12 @@ def transcribe(
         threads=num_cpus,
         batch_size=batch_size,
         model_dir=model_dir and os.path.abspath(model_dir),
+        speaker_model=speaker_model and os.path.abspath(speaker_model),
         offline=offline,
     )
+    if voices := options.get("voice"):
+        listed = voices.split(",") if isinstance(voices, str) else voices
+        options["voice"] = [_with_absolute_path(voice.strip()) for voice in listed]
     return source.map_batches(
         Worker,
         fn_constructor_args=(load, options, cluster.start_ledger()),
@@ -98,6 +103,11 @@ def transcribe(
         num_cpus=cluster.cores_to_reserve(num_cpus, num_gpus, actors) if spare_cpu else num_cpus,
         num_gpus=num_gpus or None,
     )
+
+
+def _with_absolute_path(voice: str) -> str:
+    name, _, file = voice.partition("=")
+    return f"{name}={os.path.abspath(file)}" if file else voice
 
 
 def _dataset_of(paths: list[str], files_per_batch: int) -> Dataset:

@@ -38,7 +38,9 @@ void set_options(std::span<const Option> rows, const nb::dict& given, std::strin
     if (value && row->set(*value)) continue;
     const std::string message = fmt::format("{}: expected {}, got {:.80}", row->name,
                                             row->describe_type(), nb::repr(object).c_str());
-    const bool is_wrong_word = row->type == Option::Type::choice && nb::isinstance<nb::str>(object);
+    const bool is_wrong_word =
+        (row->type == Option::Type::choice || row->type == Option::Type::assignments) &&
+        nb::isinstance<nb::str>(object);
     throw is_wrong_word ? nb::value_error(message.c_str()) : nb::type_error(message.c_str());
   }
 }
@@ -61,6 +63,7 @@ std::string annotation(const Option& row) {
       return "Sequence[float]";
     case Option::Type::names:
     case Option::Type::phrases:
+    case Option::Type::assignments:
       return "str | Sequence[str]";
     case Option::Type::label:
       return "int | str";
@@ -91,6 +94,7 @@ void for_each_field(MaybeConst<Transcript> auto& transcript, const auto& visit) 
   visit({"duration"}, transcript.duration);
   visit({"segments"}, transcript.segments);
   visit({"has_words"}, transcript.has_words);
+  visit({"turns"}, transcript.turns);
 }
 
 template <class Record>
@@ -102,6 +106,7 @@ std::vector<std::string> field_names() {
 }
 
 const char* class_of(const Word& /*word*/) { return "Word"; }
+const char* class_of(const Turn& /*turn*/) { return "Turn"; }
 const char* class_of(const Segment& /*segment*/) { return "Segment"; }
 const char* class_of(const Transcript& /*transcript*/) { return "Transcript"; }
 

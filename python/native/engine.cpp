@@ -101,9 +101,12 @@ Job* fetch(const fs::path& name, const std::optional<fs::path>& cache_dir, bool 
 }
 
 Job* load(const fs::path& path, const Device& device, std::optional<ops::Precision> precision,
-          int batch_size) {
+          int batch_size, const std::optional<fs::path>& speaker_model,
+          const std::optional<fs::path>& cache_dir, bool offline) {
   return new Job([=](Channel& /*channel*/) {
-    return deferred(Engine(Model::load(path, device, precision), batch_size));
+    const HubOptions hub{{}, nullptr, cache_dir.value_or(""), offline};
+    return deferred(Engine(Model::load(path, device, precision), batch_size,
+                           speaker_source(speaker_model.value_or(""), hub)));
   });
 }
 
@@ -159,12 +162,12 @@ void bind_engine(nb::module_& module) {
       .def_prop_ro("batch_size",
                    [](const Engine& self) { return self.transcriber()->batch_size(); })
       .def_prop_ro("languages", [](const Engine& self) { return self.model().languages(); })
-      .def("with_batch_size",
-           [](const Engine& self, int batch_size) { return Engine(self.model(), batch_size); })
+      .def("with_batch_size", &Engine::with_batch_size)
       .def("options",
            [](const Engine& self, const nb::dict& given) {
              Options options = options_from(given);
              validate(options.transcribe, self.model());
+             read_voices(options.transcribe.speakers);
              return options;
            })
       .def(
@@ -184,7 +187,8 @@ void bind_engine(nb::module_& module) {
 
   module.def("open_device", open_device, "name"_a, "threads"_a);
   module.def("fetch", fetch, "name"_a, "cache_dir"_a.none(), "offline"_a);
-  module.def("load", load, "path"_a, "device"_a, "precision"_a.none(), "batch_size"_a);
+  module.def("load", load, "path"_a, "device"_a, "precision"_a.none(), "batch_size"_a,
+             "speaker_model"_a.none(), "cache_dir"_a.none(), "offline"_a);
   module.def("model_names", model_names);
   module.def("language_codes", language_codes);
   module.def("language_code", [](const std::string& name) { return language_code(name); });

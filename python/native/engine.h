@@ -28,13 +28,17 @@ nb::object to_python(const Transcript& transcript);
 /// A model and the scheduler that its calls share.
 class Engine {
  public:
-  Engine(const Model& model, int batch_size)
+  Engine(const Model& model, int batch_size, SpeakerSource speakers)
       : model_(model),
-        transcriber_(new Transcriber(model, batch_size), [owner = owner_](Transcriber* made) {
-          if (getpid() == owner) delete made;  // A forked child has no threads of it to join.
-        }) {}
+        speakers_(std::move(speakers)),
+        transcriber_(new Transcriber(model, batch_size, speakers_),
+                     [owner = owner_](Transcriber* made) {
+                       if (getpid() == owner)
+                         delete made;  // A forked child has no threads of it to join.
+                     }) {}
 
   const Model& model() const { return model_; }
+  Engine with_batch_size(int batch_size) const { return {model_, batch_size, speakers_}; }
 
   const std::shared_ptr<Transcriber>& transcriber() const {
     if (getpid() == owner_) return transcriber_;
@@ -44,6 +48,7 @@ class Engine {
 
  private:
   Model model_;
+  SpeakerSource speakers_;
   pid_t owner_ = getpid();
   std::shared_ptr<Transcriber> transcriber_;
 };

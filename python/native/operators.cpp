@@ -281,6 +281,9 @@ void bind_operators(nb::module_& module) {
   define("copy_as", copy_as);
   define("add", combined<ops::add>);
   define("multiply", combined<ops::multiply>);
+  define("gate", combined<ops::gate>);
+  define("maximum", combined<ops::maximum>);
+  define("maximum_magnitude", combined<ops::maximum_magnitude>);
   define("add_n", add_n);
   define("add_n_gradient", add_n_gradient);
   define("tanh", each_element<ops::tanh>);

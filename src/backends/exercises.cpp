@@ -31,6 +31,7 @@ void elementwise(Operands& make) {
   ops::gelu(x, make.output(x.shape()));
   ops::tanh(x, make.output(x.shape()));
   ops::silu(x, make.output(x.shape()));
+  ops::maximum(x, x.select(0, 0), make.output(x.shape()));
   ops::glu(x, make.output({9, kWidth / 2}));
   ops::copy(x, make.output(x.shape()));
   ops::copy(x.transpose(0, 1), make.output({kWidth, 9}, DType::f16));

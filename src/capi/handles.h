@@ -38,6 +38,9 @@ class SegmentView {
 /// The caller's options, or the defaults for null.
 const melisma_options& or_defaults(const melisma_options* options);
 
+/// The options of transcribing, with the voices' files read.
+TranscribeOptions with_voices(const melisma_options& options);
+
 /// Throws if they choose a track or channels, which samples do not have.
 void require_options_for_samples(const melisma_options& options);
 

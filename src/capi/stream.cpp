@@ -75,7 +75,7 @@ using namespace melisma::capi;
 
 struct melisma_stream {
   melisma_stream(melisma_model& model, const melisma_options& options)
-      : value(model.transcriber, options.transcribe) {
+      : value(model.transcriber, melisma::capi::with_voices(options)) {
     if (options.cancel == nullptr) return;
     // A signal handler can only set the flag, so a thread watches it.
     watcher_ = std::async(std::launch::async,

@@ -25,22 +25,31 @@ melisma_model* load(std::string_view name, const melisma_options& options) {
   chosen.hub.cancel = options.cancel;
   const Device device = Device::open(chosen.device_name, chosen.device);
   const Model model = Model::load(fetch_model(name, chosen.hub), device, chosen.precision);
-  return new melisma_model{Transcriber(model, chosen.batch_size)};
+  return new melisma_model{
+      Transcriber(model, chosen.batch_size, speaker_source(chosen.speaker_model, chosen.hub))};
 }
 
 template <class Audio>
 melisma_transcript* transcribe(melisma_model* model, Audio& audio, const melisma_options& options) {
   Transcriber& transcriber = required(model, "model")->transcriber;
   return new melisma_transcript(
-      transcriber.transcribe(audio, options.transcribe, hooks_of(options)));
+      transcriber.transcribe(audio, with_voices(options), hooks_of(options)));
 }
 
 }  // namespace
 
+TranscribeOptions with_voices(const melisma_options& options) {
+  TranscribeOptions chosen = options.transcribe;
+  validate(chosen);
+  read_voices(chosen.speakers);
+  return chosen;
+}
+
 SegmentView::SegmentView(const Segment& segment) {
   words_.reserve(segment.words.size());  // So that no word moves.
   for (const Word& word : segment.words) {
-    words_.push_back({word.text.c_str(), word.start, word.end, word.probability});
+    words_.push_back(
+        {word.text.c_str(), word.start, word.end, word.probability, word.speaker.c_str()});
     word_pointers_.push_back(&words_.back());
   }
   segment_ = {.text = segment.text.c_str(),
@@ -58,7 +67,8 @@ SegmentView::SegmentView(const Segment& segment) {
               .token_logprobs = segment.token_logprobs.data(),
               .seek = segment.seek,
               .temperature = segment.temperature,
-              .compression_ratio = segment.compression_ratio};
+              .compression_ratio = segment.compression_ratio,
+              .speaker = segment.speaker.c_str()};
 }
 
 }  // namespace melisma::capi

@@ -1,4 +1,4 @@
-// copy, fill, the functions of one element, add, multiply, glu, add_n and its gradient.
+// copy, fill, the functions of one element and of two, glu, add_n and its gradient.
 #include <cmath>
 
 #include "check/cases.h"
@@ -143,13 +143,34 @@ std::vector<int64_t> repeats_of(const Shape& part, const Shape& whole) {
   return offsets_of(whole, strides, periods);
 }
 
-/// For add, add_n and multiply.
+struct Pairing {
+  void (*op)(const Tensor&, const Tensor&, const Tensor&);
+  Bounded (*reference)(double, double);
+};
+
+Pairing pairing_of(std::string_view op) {
+  if (op == "multiply") return {ops::multiply, [](double a, double b) { return Bounded{a * b}; }};
+  if (op == "maximum")
+    return {ops::maximum, [](double a, double b) { return Bounded{std::max(a, b)}; }};
+  if (op == "maximum_magnitude") {
+    return {ops::maximum_magnitude,
+            [](double a, double b) { return Bounded{std::max(std::abs(a), std::abs(b))}; }};
+  }
+  if (op == "gate") {
+    return {ops::gate, [](double a, double b) {
+              return Bounded{a * sigmoid_reference(b), 1e-6 * std::abs(a)};
+            }};
+  }
+  return {ops::add, [](double a, double b) { return Bounded{a + b}; }};
+}
+
+/// For add_n, and the functions of two elements.
 void check_sum(Trial& trial, const SumCase& sum, std::string_view op) {
-  const bool multiplies = op == "multiply";
+  const Pairing pairing = pairing_of(op);
   const Shape& shape = sum.out.shape;
   std::vector<Tensor> inputs;
   const Operand* out = nullptr;
-  Expected expected(shape.count(), {multiplies ? 1.0 : 0.0});
+  Expected expected(shape.count());
   for (const Term& term : sum.inputs) {
     const Operand& input = trial.input(trial.random.bell(term.shape), term.format);
     if (sum.in_place_of == std::ssize(inputs)) out = &input;
@@ -158,7 +179,9 @@ void check_sum(Trial& trial, const SumCase& sum, std::string_view op) {
       // A sum of two is rounded correctly; each further term inherits one rounding.
       if (inputs.size() >= 2) expected[i].bound += 2 * kRoundoff * std::abs(expected[i].value);
       const double value = input.values[repeats[i]];
-      expected[i].value = multiplies ? expected[i].value * value : expected[i].value + value;
+      const Bounded next =
+          inputs.empty() ? Bounded{value} : pairing.reference(expected[i].value, value);
+      expected[i] = {next.value, expected[i].bound + next.bound};
     }
     inputs.push_back(input.tensor);
   }
@@ -173,7 +196,7 @@ void check_sum(Trial& trial, const SumCase& sum, std::string_view op) {
   trial.expect(*out, std::move(expected));
   trial.run([&] {
     op == "add_n" ? ops::add_n(inputs, out->tensor, sum.rows)
-                  : (multiplies ? ops::multiply : ops::add)(inputs[0], inputs[1], out->tensor);
+                  : pairing.op(inputs[0], inputs[1], out->tensor);
   });
 }
 
@@ -296,8 +319,8 @@ void add_cases(Table& table, Of<calls::Sum>) {
   add_layers(table);
 }
 
-void add_cases(Table& table, Of<calls::Multiply>) {
-  add_pairs(table, "multiply");
+void add_cases(Table& table, Of<calls::Binary>) {
+  for (const char* op : {"multiply", "gate", "maximum", "maximum_magnitude"}) add_pairs(table, op);
   for (const int64_t half : {0, 1, 7, 16, 33, 1025}) add_glu(table, {3, 2 * half}, {});
   add_glu(table, {375, 2048}, {});
   add_glu(table, {2, 200}, {}, 150);

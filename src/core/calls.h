@@ -39,11 +39,11 @@ struct Unary {
   const Tensor& out;
 };
 
-/// multiply and glu. The inputs are as those of Sum.
-struct Multiply {
+/// The functions of two elements, but for their sum. The inputs are as those of Sum.
+struct Binary {
+  enum class Function { multiply, gate, maximum, maximum_magnitude } function;
   const Tensor& a;
   const Tensor& b;
-  bool is_gate;  ///< b goes through the logistic function first.
   const Tensor& out;
 };
 
@@ -310,7 +310,7 @@ struct AdvanceTransducer {
 /// from this list, so a program does not link until a new call has all three.
 // clang-format off
 #define MELISMA_CALLS(X) \
-  X(Copy) X(Fill) X(Sum) X(SumRepeats) X(Unary) X(Multiply) \
+  X(Copy) X(Fill) X(Sum) X(SumRepeats) X(Unary) X(Binary) \
   X(LayerNorm) X(Softmax) X(StandardizeColumns) X(MedianFilter) X(Embedding) X(ScatterRows) \
   X(NeighbourDots) X(MergeRows) X(NormLinear) X(FeedForward) \
   X(Matmul) X(Pack) X(Linear) X(PackedEmbedding) X(PackedConv) X(Im2col) X(Conv) \

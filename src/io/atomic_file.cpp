@@ -52,7 +52,9 @@ void AtomicFile::check(bool succeeded) const {
 void write_transcript(const Transcript& transcript, Format format,
                       const std::filesystem::path& path, const WriterOptions& options) {
   AtomicFile file(path);
-  write_in_pieces(transcript, format, options, [&](std::string_view piece) { file.write(piece); });
+  write_in_pieces(
+      transcript, format, options, [&](std::string_view piece) { file.write(piece); },
+      path.stem().string());
   file.commit();
 }
 

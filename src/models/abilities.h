@@ -67,6 +67,7 @@ struct DecodeSettings {
   TranscribeOptions options;
   bool batched;  ///< As live mode's windows are too.
   bool is_live;
+  bool keeps_words;            ///< As asked. Speakers need their times in any case.
   std::vector<int> languages;  ///< The candidates, as indices into kLanguages. Never empty.
   bool listens;
   Shortcuts shortcuts;  ///< Of a window's first attempt in batched mode.

@@ -73,6 +73,13 @@ void unary(std::string_view op, calls::Unary::Function function, const Tensor& x
   check.run(out, calls::Unary{function, x, out});
 }
 
+void binary(std::string_view name, calls::Binary::Function function, const Tensor& a,
+            const Tensor& b, const Tensor& out) {
+  Checker check(name);
+  const auto [first, second] = checked_pair(check, a, b, out);
+  check.run(out, calls::Binary{function, first, second, out});
+}
+
 }  // namespace
 
 void copy(const Tensor& x, const Tensor& out) {
@@ -102,9 +109,19 @@ void add(const Tensor& a, const Tensor& b, const Tensor& out) {
 }
 
 void multiply(const Tensor& a, const Tensor& b, const Tensor& out) {
-  Checker check("multiply");
-  const auto [first, second] = checked_pair(check, a, b, out);
-  check.run(out, calls::Multiply{first, second, false, out});
+  binary("multiply", calls::Binary::Function::multiply, a, b, out);
+}
+
+void gate(const Tensor& a, const Tensor& b, const Tensor& out) {
+  binary("gate", calls::Binary::Function::gate, a, b, out);
+}
+
+void maximum(const Tensor& a, const Tensor& b, const Tensor& out) {
+  binary("maximum", calls::Binary::Function::maximum, a, b, out);
+}
+
+void maximum_magnitude(const Tensor& a, const Tensor& b, const Tensor& out) {
+  binary("maximum_magnitude", calls::Binary::Function::maximum_magnitude, a, b, out);
 }
 
 void add_n(std::span<const Tensor> inputs, const Tensor& out, std::optional<Range> rows) {
@@ -173,7 +190,8 @@ void glu(const Tensor& x, const Tensor& out) {
   const int64_t half = x.extent(-1) / 2;
   const Tensor values = x.slice(-1, 0, half);
   check("out", out).floating().shape(values.shape()).apart_from(x);
-  check.run(out, calls::Multiply{values, x.slice(-1, half, 2 * half), true, out});
+  check.run(out,
+            calls::Binary{calls::Binary::Function::gate, values, x.slice(-1, half, 2 * half), out});
 }
 
 }  // namespace melisma::ops

@@ -57,6 +57,23 @@ bool Binding<Texts>::convert(const OptionValue& value, Texts& names) {
   return true;
 }
 
+OptionValue Binding<std::vector<Voice>>::value(const std::vector<Voice>& voices) {
+  Texts texts;
+  for (const Voice& voice : voices) texts.push_back(voice.name + '=' + voice.file.string());
+  return texts;
+}
+
+bool Binding<std::vector<Voice>>::convert(const OptionValue& value, std::vector<Voice>& voices) {
+  Texts texts;
+  if (!Binding<Texts>::convert(value, texts)) return false;
+  for (const std::string& text : texts) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos || equals + 1 == text.size()) return false;
+    voices.push_back({.name = text.substr(0, equals), .file = text.substr(equals + 1)});
+  }
+  return true;
+}
+
 Option& as_phrases(Option& row) {
   row.type = Option::Type::phrases;
   row.set = [set = row.set](const OptionValue& value) {
@@ -114,6 +131,8 @@ std::string Option::describe_type() const {
       return "pairs of numbers" + range;
     case Type::names:
       return "one name or several";
+    case Type::assignments:
+      return "NAME=FILE, or several";
     case Type::label:
       return "text, or a whole number from 0";
     case Type::text:

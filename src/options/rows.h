@@ -94,6 +94,13 @@ struct Binding<std::vector<std::string>> {
   static bool convert(const OptionValue& value, std::vector<std::string>& names);
 };
 
+template <>
+struct Binding<std::vector<Voice>> {
+  static constexpr Option::Type kType = Option::Type::assignments;
+  static OptionValue value(const std::vector<Voice>& voices);
+  static bool convert(const OptionValue& value, std::vector<Voice>& voices);
+};
+
 /// These let a row of text take more; see Option::Type.
 Option& as_phrases(Option& row);
 Option& as_label(Option& row);

@@ -76,6 +76,18 @@ void add_words(Rows& rows, TranscribeOptions& options) {
            kSeconds);
 }
 
+void add_speakers(Rows& rows, TranscribeOptions& options) {
+  constexpr Option::Limits kSpeakers = {0, 100};
+  SpeakerOptions& speakers = options.speakers;
+  rows.topic("Speakers");
+  rows.add("diarize", speakers.diarize, "", "Give every segment and word its speaker");
+  rows.add("speakers", speakers.count, "N", "How many speak; 0 is unknown", kSpeakers);
+  rows.add("min_speakers", speakers.fewest, "N", "At least so many speak", kSpeakers);
+  rows.add("max_speakers", speakers.most, "N", "At most so many speak; 0 is no limit", kSpeakers);
+  rows.add("voice", speakers.voices, "NAME=FILE",
+           "Call a speaker by name, given some seconds of their voice; once for each");
+}
+
 void add_voice_detection(Rows& rows, TranscribeOptions& options) {
   VadOptions& vad = options.vad_options;
   rows.topic("Voice detection");
@@ -144,6 +156,8 @@ std::vector<Option> options_of(LoadOptions& options) {
            {0, Transcriber::kMaxBatchSize});
   rows.add("model_dir", options.hub.cache_dir, "DIR", "Where downloads are kept").unset =
       "Hugging Face's cache";
+  rows.add("speaker_model", options.speaker_model, "PATH", "CAM++'s .pt file, to tell speakers by")
+      .unset = "a download";
   rows.add("offline", options.hub.offline, "", "Download nothing");
   return rows.take();
 }
@@ -162,7 +176,7 @@ std::vector<Option> options_of(AudioOptions& options) {
 
 std::vector<Option> options_of(TranscribeOptions& options) {
   Rows rows;
-  for (const auto add : {add_speech, add_shortcuts, add_live, add_prompts, add_words,
+  for (const auto add : {add_speech, add_shortcuts, add_live, add_prompts, add_words, add_speakers,
                          add_voice_detection, add_search, add_fallback}) {
     add(rows, options);
   }

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "melisma/options.h"
+#include "melisma/text.h"
 #include "text/languages.h"
 #include "text/letters.h"
 
@@ -71,6 +72,32 @@ void validate_mode(const TranscribeOptions& options) {
   }
 }
 
+void validate_speakers(const TranscribeOptions& options) {
+  constexpr size_t kMaxVoices = 100;
+  constexpr size_t kMaxNameBytes = 200;
+  const auto& [diarize, count, fewest, most, voices] = options.speakers;
+  if (!diarize && (count > 0 || fewest > 0 || most > 0 || !voices.empty()))
+    fail(kWrongCall, "a number of speakers, or a voice, needs diarize");
+  if (diarize && mode_of(options) == Mode::live) fail(kWrongCall, "live mode cannot diarize");
+  if (count > 0 && (fewest > 0 || most > 0))
+    fail(kWrongCall, "give the number of speakers or its limits, not both");
+  if (most > 0 && fewest > most)
+    fail(kWrongCall, "min speakers: {} is over the max speakers, {}", fewest, most);
+  if (voices.size() > kMaxVoices)
+    fail(kWrongCall, "voice: expected at most {}, got {}", kMaxVoices, voices.size());
+  for (const Voice& voice : voices) {
+    const std::string& name = voice.name;
+    if (name.empty() || name.size() > kMaxNameBytes || strip(on_one_line(name)) != name) {
+      fail(kWrongCall,
+           "voice: expected a name of 1 to {} bytes of UTF-8, on one line and with no space at its "
+           "ends, got '{:.80}'",
+           kMaxNameBytes, on_one_line(name));
+    }
+    if (std::ranges::count(voices, name, &Voice::name) > 1)
+      fail(kWrongCall, "voice: '{}' is given twice", name);
+  }
+}
+
 }  // namespace
 
 bool is_automatic(const TranscribeOptions& options) {
@@ -98,6 +125,7 @@ void validate(const TranscribeOptions& options) {
   validate_search(options);
   validate_clips(options);
   validate_mode(options);
+  validate_speakers(options);
 }
 
 void validate(const WriterOptions& options) { validate_limits(options); }

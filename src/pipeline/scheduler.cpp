@@ -55,6 +55,16 @@ std::future<WindowResult> Scheduler::submit(WindowRequest request) {
   return result;
 }
 
+void Scheduler::take_turn(const std::function<void()>& work) {
+  std::future<void> done;
+  {
+    const std::lock_guard lock(mutex_);
+    done = turns_.emplace_back(std::cref(work)).get_future();
+  }
+  changed_.notify_one();
+  done.get();
+}
+
 bool Scheduler::wants_more() const {
   const std::lock_guard lock(mutex_);
   return std::ssize(waiting_) <= batch_size_ / 2;
@@ -156,12 +166,20 @@ void Scheduler::admit_waiting() {
 void Scheduler::work() {
   const auto is_busy = [&] { return batch_ && !batch_->empty(); };
   while (true) {
+    std::packaged_task<void()> turn;
     {
       std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return stopping_ || !waiting_.empty() || is_busy() || retiring_; });
+      changed_.wait(lock, [&] {
+        return stopping_ || !waiting_.empty() || !turns_.empty() || is_busy() || retiring_;
+      });
       if (stopping_) return;
       admit_waiting();
+      if (!turns_.empty()) {
+        turn = std::move(turns_.front());
+        turns_.pop_front();
+      }
     }
+    if (turn.valid()) turn();
     if (is_busy()) batch_->advance();
     if (retiring_) {
       retiring_->advance();

@@ -20,6 +20,9 @@ class Scheduler {
   /// It falls while the device has no room for so many windows.
   int batch_size() const { return batch_size_; }
   std::future<WindowResult> submit(WindowRequest request);
+  /// Does a bounded piece of other work on the device, between two of the batch's, and waits for
+  /// it.
+  void take_turn(const std::function<void()>& work);
   /// Whether so few windows wait that the batch may run short.
   bool wants_more() const;
 
@@ -53,6 +56,7 @@ class Scheduler {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   Waiting waiting_;
+  std::deque<std::packaged_task<void()>> turns_;
   bool stopping_ = false;
   std::thread worker_;
 };

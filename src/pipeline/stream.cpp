@@ -28,7 +28,9 @@ constexpr std::chrono::milliseconds kLongestWait = std::chrono::years(100);
 
 std::unique_ptr<StreamMode> make_mode(StreamContext& stream) {
   if (stream.settings().is_live) return make_live_mode(stream);
-  return stream.settings().batched ? make_batched_mode(stream) : make_sequential_mode(stream);
+  auto mode = stream.settings().batched ? make_batched_mode(stream) : make_sequential_mode(stream);
+  return stream.options().speakers.diarize ? with_speakers(stream, std::move(mode))
+                                           : std::move(mode);
 }
 
 /// Gives a mode each origin's blocks as unbroken stretches. A short hole is filled with silence; a
@@ -118,6 +120,9 @@ class Stream::State {
   }
 
   void end_stretches(Command command) {
+    if (command == Command::flush && context_.options().speakers.diarize)
+      fail(ErrorKind::invalid_argument,
+           "speakers are known only at the end, so a stream that diarizes cannot be flushed");
     const std::lock_guard turn(pushing_);
     enqueue(command, {{}, end_});
   }

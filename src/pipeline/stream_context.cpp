@@ -36,14 +36,16 @@ void require_sound(std::span<const float> samples, int64_t start) {
   }
 }
 
-Engine::Engine(Model loaded, int batch_size)
+Engine::Engine(Model loaded, int batch_size, SpeakerSource speakers)
     : model(std::move(loaded)),
+      speaker_models(std::move(speakers), model.device(), model.precision()),
       scheduler(model.recogniser(), choose_batch_size(model, batch_size), tally) {}
 
 StreamContext::StreamContext(Engine& engine, const TranscribeOptions& options,
                              TranscribeHooks hooks, std::function<void(StreamEvent)> post)
     : recogniser(engine.model.recogniser()),
       scheduler(engine.scheduler),
+      speaker_models(engine.speaker_models),
       tally(engine.tally),
       post(std::move(post)),
       hooks_(std::move(hooks)),

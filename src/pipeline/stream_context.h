@@ -6,6 +6,7 @@
 #include "melisma/stream.h"
 #include "pipeline/prompts.h"
 #include "pipeline/scheduler.h"
+#include "pipeline/speaker_models.h"
 #include "pipeline/transcript_builder.h"
 
 namespace melisma {
@@ -19,10 +20,11 @@ void require_sound(std::span<const float> samples, int64_t start);
 /// What all the streams of one Transcriber share.
 struct Engine {
   /// `batch_size` is 0 for one that suits the model and its device.
-  Engine(Model loaded, int batch_size);
+  Engine(Model loaded, int batch_size, SpeakerSource speakers = {});
 
   Model model;
   Tally tally;
+  SpeakerModels speaker_models;
   Scheduler scheduler;
 };
 
@@ -74,6 +76,7 @@ class StreamContext {
 
   const Recogniser& recogniser;
   Scheduler& scheduler;
+  SpeakerModels& speaker_models;
   Tally& tally;
   const std::function<void(StreamEvent)> post;
 
@@ -115,5 +118,7 @@ class StreamMode {
 std::unique_ptr<StreamMode> make_batched_mode(StreamContext& stream);
 std::unique_ptr<StreamMode> make_live_mode(StreamContext& stream);
 std::unique_ptr<StreamMode> make_sequential_mode(StreamContext& stream);
+/// It can be drained only once.
+std::unique_ptr<StreamMode> with_speakers(StreamContext& stream, std::unique_ptr<StreamMode> mode);
 
 }  // namespace melisma

@@ -77,8 +77,8 @@ class SourceFeeder {
 
 }  // namespace
 
-Transcriber::Transcriber(const Model& model, int batch_size)
-    : engine_(std::make_shared<Engine>(model, batch_size)) {}
+Transcriber::Transcriber(const Model& model, int batch_size, SpeakerSource speakers)
+    : engine_(std::make_shared<Engine>(model, batch_size, std::move(speakers))) {}
 
 Transcriber::~Transcriber() = default;
 
@@ -120,6 +120,7 @@ std::vector<LanguageProbability> Transcriber::detect_language(std::span<const fl
   return ranking;
 }
 
+void Transcriber::load_speaker_models() { engine_->speaker_models.networks(nullptr); }
 int Transcriber::batch_size() const { return engine_->scheduler.batch_size(); }
 TranscriberStats Transcriber::stats() const { return engine_->tally.read(); }
 

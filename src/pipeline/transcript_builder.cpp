@@ -94,7 +94,21 @@ void TranscriptBuilder::release(double seconds) {
   report_progress(seconds);
 }
 
+void TranscriptBuilder::give_speakers(std::vector<NumberedTurn> turns,
+                                      std::vector<std::string> names,
+                                      const Vocabulary& vocabulary) {
+  std::ranges::move(waiting_, std::back_inserter(transcript_.segments));
+  waiting_.clear();
+  label_speakers(std::move(turns), std::move(names), vocabulary, transcript_);
+  for (Segment& segment : std::exchange(transcript_.segments, {})) {
+    if (!settings_.keeps_words) segment.words = std::vector<Word>();
+    waiting_.push_back(std::move(segment));
+  }
+  awaits_speakers_ = false;
+}
+
 void TranscriptBuilder::pass_on(double seconds) {
+  if (awaits_speakers_) return;
   for (; !waiting_.empty() && waiting_.front().start <= seconds; waiting_.pop_front()) {
     if (hooks_.on_segment) hooks_.on_segment(waiting_.front());
     transcript_.segments.push_back(std::move(waiting_.front()));
@@ -122,7 +136,7 @@ Transcript TranscriptBuilder::finish(double duration, std::optional<std::string>
   transcript_.language = code_of(language);
   transcript_.language_probability = share.probability;
   transcript_.duration = duration;
-  transcript_.has_words = settings_.options.word_timestamps;
+  transcript_.has_words = settings_.keeps_words;
   return std::move(transcript_);
 }
 

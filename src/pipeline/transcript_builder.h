@@ -5,6 +5,7 @@
 
 #include "models/window.h"
 #include "text/chinese_script.h"
+#include "text/speaker_labels.h"
 
 namespace melisma {
 
@@ -25,6 +26,9 @@ class TranscriptBuilder {
   void report_progress(double seconds);
   /// Both.
   void release(double seconds);
+  /// With `diarize`, nothing is passed on until this has labelled all the segments.
+  void give_speakers(std::vector<NumberedTurn> turns, std::vector<std::string> names,
+                     const Vocabulary& vocabulary);
   /// `text` is the whole of it, if it is not the segments' joined.
   Transcript finish(double duration, std::optional<std::string> text = {});
 
@@ -42,6 +46,7 @@ class TranscriptBuilder {
   std::map<int, Share> languages_;
   std::map<AudioOrigin, double> ends_;
   std::deque<Segment> waiting_;  // By start.
+  bool awaits_speakers_ = settings_.options.speakers.diarize;
   double progress_ = 0;
   Transcript transcript_;
 };

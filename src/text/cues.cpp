@@ -17,12 +17,14 @@ struct PlacedWord {
   bool after_line_break = false;
 };
 
-using Subtitle = std::vector<PlacedWord>;
+struct Subtitle : std::vector<PlacedWord> {
+  std::string speaker;
+};
 
 AudioOrigin origin_of(const Segment& segment) { return {segment.track, segment.channel}; }
 
 // Deals words into lines and lines into subtitles, as openai/whisper does.
-void lay_out(const Transcript& transcript, const WriterOptions& options,
+void lay_out(const Transcript& transcript, const WriterOptions& options, bool shows_speakers,
              const std::function<void(const Subtitle&)>& emit) {
   const bool fill_across_segments = options.max_line_width > 0 && options.max_line_count > 0;
   const int width = options.max_line_width > 0 ? options.max_line_width : kNoLimit;
@@ -39,7 +41,7 @@ void lay_out(const Transcript& transcript, const WriterOptions& options,
       PlacedWord placed{to_milliseconds(word.start), to_milliseconds(word.end),
                         on_one_line(word.text)};
       const bool must_end =
-          origin_of(segment) != previous_origin ||
+          origin_of(segment) != previous_origin || segment.speaker != subtitle.speaker ||
           (fill_across_segments ? word.start - previous_start > kLongPause : index % group == 0);
       previous_start = word.start;
       previous_origin = origin_of(segment);
@@ -55,7 +57,9 @@ void lay_out(const Transcript& transcript, const WriterOptions& options,
           ++lines;
         }
         placed.text = std::string(strip(placed.text));
-        line_length = 0;
+        subtitle.speaker = segment.speaker;
+        const bool has_label = shows_speakers && subtitle.empty() && !segment.speaker.empty();
+        line_length = has_label ? count_code_points(segment.speaker) + 2 : 0;
       }
       line_length += count_code_points(placed.text);
       subtitle.push_back(std::move(placed));
@@ -86,19 +90,22 @@ void highlight(const Subtitle& subtitle, AppendText append,
                const std::function<void(const Cue&)>& emit) {
   int64_t shown_until = subtitle.front().start;
   for (const PlacedWord& word : subtitle) {
-    if (word.start != shown_until) emit({shown_until, word.start, render(subtitle, append)});
-    emit({word.start, word.end, render(subtitle, append, &word)});
+    if (word.start != shown_until)
+      emit({shown_until, word.start, render(subtitle, append), subtitle.speaker});
+    emit({word.start, word.end, render(subtitle, append, &word), subtitle.speaker});
     shown_until = word.end;
   }
 }
 
 void make_cues_from_words(const Transcript& transcript, const WriterOptions& options,
-                          AppendText append, const std::function<void(const Cue&)>& emit) {
-  lay_out(transcript, options, [&](const Subtitle& subtitle) {
+                          AppendText append, bool shows_speakers,
+                          const std::function<void(const Cue&)>& emit) {
+  lay_out(transcript, options, shows_speakers, [&](const Subtitle& subtitle) {
     if (options.highlight_words) {
       highlight(subtitle, append, emit);
     } else {
-      emit({subtitle.front().start, subtitle.back().end, render(subtitle, append)});
+      emit({subtitle.front().start, subtitle.back().end, render(subtitle, append),
+            subtitle.speaker});
     }
   });
 }
@@ -106,10 +113,10 @@ void make_cues_from_words(const Transcript& transcript, const WriterOptions& opt
 }  // namespace
 
 void make_cues(const Transcript& transcript, const WriterOptions& options, AppendText append,
-               const std::function<void(const Cue&)>& emit) {
+               bool shows_speakers, const std::function<void(const Cue&)>& emit) {
   if (!transcript.has_words) {
     for (const Segment& segment : transcript.segments) {
-      Cue cue{to_milliseconds(segment.start), to_milliseconds(segment.end), {}};
+      Cue cue{to_milliseconds(segment.start), to_milliseconds(segment.end), {}, segment.speaker};
       append(cue.text, tidy(segment.text));
       emit(cue);
     }
@@ -117,11 +124,12 @@ void make_cues(const Transcript& transcript, const WriterOptions& options, Appen
   }
   const auto is_mix = [](const Segment& segment) { return origin_of(segment) == AudioOrigin{}; };
   if (std::ranges::all_of(transcript.segments, is_mix)) {
-    return make_cues_from_words(transcript, options, append, emit);
+    return make_cues_from_words(transcript, options, append, shows_speakers, emit);
   }
   // The later cues of a long segment may start after the first of another channel's.
   std::vector<Cue> cues;
-  make_cues_from_words(transcript, options, append, [&](const Cue& cue) { cues.push_back(cue); });
+  make_cues_from_words(transcript, options, append, shows_speakers,
+                       [&](const Cue& cue) { cues.push_back(cue); });
   std::ranges::stable_sort(cues, {}, &Cue::start);
   for (const Cue& cue : cues) emit(cue);
 }

@@ -11,26 +11,56 @@
 namespace melisma {
 namespace {
 
+/// What goes before a speaker's words, if there is a speaker.
+std::string label_of(const std::string& speaker) {
+  return speaker.empty() ? "" : tidy(speaker) + ": ";
+}
+
 void write_txt(const Transcript& transcript, const TextSink& sink) {
-  for (const Segment& segment : transcript.segments) sink(tidy(segment.text) + '\n');
+  for (const Segment& segment : transcript.segments)
+    sink(label_of(segment.speaker) + tidy(segment.text) + '\n');
 }
 
 void write_tsv(const Transcript& transcript, const TextSink& sink) {
-  sink("start\tend\ttext\n");
+  const bool has_speakers = std::ranges::any_of(
+      transcript.segments, [](const Segment& segment) { return !segment.speaker.empty(); });
+  sink(has_speakers ? "start\tend\ttext\tspeaker\n" : "start\tend\ttext\n");
   for (const Segment& segment : transcript.segments) {
     std::string row =
         fmt::format("{}\t{}\t", to_milliseconds(segment.start), to_milliseconds(segment.end));
     append_tsv_field(row, tidy(segment.text));
+    if (has_speakers) append_tsv_field(row += '\t', tidy(segment.speaker));
     sink(row + '\n');
   }
 }
 
 void write_srt(const Transcript& transcript, const WriterOptions& options, const TextSink& sink) {
   int64_t number = 0;
-  make_cues(transcript, options, append_srt_text, [&](const Cue& cue) {
-    sink(fmt::format("{}\n{} --> {}\n{}\n\n", ++number, format_time(cue.start, ','),
-                     format_time(cue.end, ','), cue.text));
+  make_cues(transcript, options, append_srt_text, true, [&](const Cue& cue) {
+    std::string label;
+    append_srt_text(label, label_of(cue.speaker));
+    sink(fmt::format("{}\n{} --> {}\n{}{}\n\n", ++number, format_time(cue.start, ','),
+                     format_time(cue.end, ','), label, cue.text));
   });
+}
+
+/// RTTM has no quoting, and its readers split at any of Unicode's spaces.
+std::string rttm_field(std::string_view text) {
+  std::string field;
+  const std::string line = tidy(text);
+  for (std::string_view rest = line; !rest.empty();) {
+    const size_t spaces = rest.size() - strip_start(rest).size();
+    field += spaces > 0 ? '_' : rest[0];
+    rest.remove_prefix(std::max<size_t>(1, spaces));
+  }
+  return field.empty() ? "<NA>" : field;
+}
+
+void write_rttm(const Transcript& transcript, std::string_view recording, const TextSink& sink) {
+  for (const Turn& turn : transcript.turns) {
+    sink(fmt::format("SPEAKER {} 1 {:.3f} {:.3f} <NA> <NA> {} <NA> <NA>\n", rttm_field(recording),
+                     turn.start, turn.end - turn.start, rttm_field(turn.speaker)));
+  }
 }
 
 std::string vtt_time(int64_t milliseconds) {
@@ -40,8 +70,13 @@ std::string vtt_time(int64_t milliseconds) {
 
 void write_vtt(const Transcript& transcript, const WriterOptions& options, const TextSink& sink) {
   sink("WEBVTT\n\n");
-  make_cues(transcript, options, append_vtt_text, [&](const Cue& cue) {
-    sink(fmt::format("{} --> {}\n{}\n\n", vtt_time(cue.start), vtt_time(cue.end), cue.text));
+  make_cues(transcript, options, append_vtt_text, false, [&](const Cue& cue) {
+    std::string tag;
+    if (!cue.speaker.empty()) {
+      append_vtt_text(tag = "<v ", tidy(cue.speaker));
+      tag += '>';
+    }
+    sink(fmt::format("{} --> {}\n{}{}\n\n", vtt_time(cue.start), vtt_time(cue.end), tag, cue.text));
   });
 }
 
@@ -113,7 +148,7 @@ Format format_named(std::string_view name) {
 }
 
 void write_in_pieces(const Transcript& transcript, Format format, const WriterOptions& options,
-                     const TextSink& sink) {
+                     const TextSink& sink, std::string_view recording) {
   validate(options);
   switch (format) {
     case Format::txt:
@@ -126,6 +161,8 @@ void write_in_pieces(const Transcript& transcript, Format format, const WriterOp
       return write_tsv(transcript, sink);
     case Format::json:
       return write_json(transcript, options, sink);
+    case Format::rttm:
+      return write_rttm(transcript, recording, sink);
   }
 }
 

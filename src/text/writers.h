@@ -34,17 +34,20 @@ struct Cue {
   int64_t start = 0;
   int64_t end = 0;
   std::string text;
+  std::string speaker = {};  ///< Not escaped.
 };
 
 /// Gives `emit` the subtitles in order: one for each segment, or words laid out as `options` say.
-/// None holds words of two channels or tracks, so those of different ones may overlap.
+/// None holds words of two speakers, channels or tracks; those of the last two may overlap.
+/// With `shows_speakers`, the first line leaves room for a name.
 void make_cues(const Transcript& transcript, const WriterOptions& options, AppendText append,
-               const std::function<void(const Cue&)>& emit);
+               bool shows_speakers, const std::function<void(const Cue&)>& emit);
 
 /// Takes a document piece by piece, so that hours of it are never in memory at once.
 using TextSink = std::function<void(std::string_view)>;
 
+/// `recording` is what rttm calls it.
 void write_in_pieces(const Transcript& transcript, Format format, const WriterOptions& options,
-                     const TextSink& sink);
+                     const TextSink& sink, std::string_view recording = "audio");
 
 }  // namespace melisma

@@ -111,7 +111,7 @@ TEST_F(FirstUse, RefusesADeviceOnWhichAnyKernelOfAModelDoesNothing) {
                                skips<Fill>,
                                skips<Sum>,
                                skips<Unary>,
-                               skips<Multiply>,
+                               skips<Binary>,
                                skips<LayerNorm>,
                                skips<Softmax>,
                                skips<StandardizeColumns>,

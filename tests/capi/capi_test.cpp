@@ -29,10 +29,10 @@ void expect_same(const melisma_segment& actual, const melisma::Segment& expected
   EXPECT_EQ(std::pair(actual.track, actual.channel), std::pair(-1, -1));
   ASSERT_EQ(actual.word_count, expected.words.size());
   for (size_t index = 0; index < actual.word_count; ++index) {
-    const auto& [text, start, end, probability] = expected.words[index];
+    const auto& [text, start, end, probability, speaker] = expected.words[index];
     const melisma_word& word = *actual.words[index];
-    EXPECT_EQ(std::tie(word.text, word.start, word.end, word.probability),
-              std::tie(text, start, end, probability));
+    EXPECT_EQ(std::tie(word.text, word.start, word.end, word.probability, word.speaker),
+              std::tie(text, start, end, probability, speaker));
   }
 }
 
@@ -117,7 +117,7 @@ TEST_F(CApi, FormatsATranscript) {
   melisma_string_free(document);
 
   expect_wrong_call(melisma_transcript_format(transcript, "doc", nullptr, &document, &message),
-                    "format: expected one of txt, vtt, srt, tsv, json, got 'doc'");
+                    "format: expected one of txt, vtt, srt, tsv, json, rttm, got 'doc'");
   EXPECT_EQ(document, nullptr);
 }
 

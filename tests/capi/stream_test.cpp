@@ -201,5 +201,20 @@ TEST_F(StalledPipe, GivesItsCompleteWindowsAndReturnsWhenCancelled) {
 
 TEST_F(StalledPipe, ReturnsWhenCancelledBeforeItsFirstByte) { expect_return_once_cancelled(); }
 
+TEST_F(CApi, ASpeakerIsNamedFromAVoiceFile) {
+  const std::string campplus = MELISMA_SOURCE_DIR "/build/campplus.pt";
+  if (!std::filesystem::exists(campplus)) GTEST_SKIP() << "scripts/test fetches " << campplus;
+  set("speaker_model", campplus);
+  set("diarize", 1);
+  set("word_timestamps", 1);
+  set("voice", std::string("Ann=") + kHello);
+  melisma_model* loaded = nullptr;
+  ASSERT_EQ(melisma_model_load("tiny", options, &loaded, nullptr), MELISMA_OK);
+  const Owned<melisma_model> owned(loaded, melisma_model_free);
+  ASSERT_EQ(melisma_transcribe_file(loaded, kHello, options, &transcript, nullptr), MELISMA_OK);
+  EXPECT_STREQ(melisma_transcript_segment(transcript, 1)->speaker, "Ann");
+  EXPECT_STREQ(melisma_transcript_segment(transcript, 1)->words[0]->speaker, "Ann");
+}
+
 }  // namespace
 }  // namespace capi_test

@@ -15,6 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from conversation import CAMPPLUS, needs_campplus
 from program import HELLO, ROOT, ffmpeg
 
 import melisma
@@ -134,6 +135,13 @@ def test_an_interrupted_run_keeps_its_rows(greeting):
         wait_until(lambda: lines("stalled.log") and lines("rows.jsonl"), process)
         process.send_signal(signal.SIGINT)
     assert errors_by_name() == {"first.wav": None}
+
+
+@needs_campplus
+def test_speakers_reach_the_rows(greeting):
+    recordings(greeting, "a.wav")
+    run("--voice", "Ann=audio/a.wav", "--diarize", "--speaker-model", CAMPPLUS, status=0)
+    assert {segment["speaker"] for segment in lines("rows.jsonl")[0]["segments"]} == {"Ann"}
 
 
 def test_a_wrong_option_is_one_line_and_no_rows(greeting):

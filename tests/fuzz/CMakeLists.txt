@@ -24,7 +24,7 @@ set(sources
   models/whisper/byte_pairs models/whisper/checkpoint models/whisper/hugging_face
   models/whisper/single_files models/whisper/stock_models models/whisper/tokenizer
   models/whisper/vocabulary_files text/language_tag text/languages text/utf8 weights/ggml
-  weights/model_file weights/model_folder weights/pickle weights/pytorch weights/safetensors
+  weights/model_file weights/model_folder weights/onnx weights/pickle weights/pytorch weights/safetensors
   weights/stored_tensor)
 list(TRANSFORM sources REPLACE ".+" "../../src/\\0.cpp")
 add_library(readers STATIC ${sources} ../support/model_files.cpp ../support/random_model.cpp)
@@ -34,7 +34,7 @@ target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB:
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds readers)
-foreach(target folder form ggml parakeet pytorch retry safetensors tokenizer vocabulary wav wyoming)
+foreach(target folder form ggml onnx parakeet pytorch retry safetensors tokenizer vocabulary wav wyoming)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} readers -fsanitize=fuzzer)
 endforeach()

@@ -1,6 +1,7 @@
 // Writes valid inputs for each fuzz target to start from, into corpus/<target>.
 #include "fuzz/fuzz.h"
 #include "support/model_files.h"
+#include "support/onnx_file.h"
 #include "support/pytorch_file.h"
 #include "support/random_model.h"
 
@@ -66,6 +67,10 @@ void write_seeds() {
                                             {"b", {3}, DType::f16, "123456"},
                                             {"c", {}, DType::bf16, "12"}};
   write_seed("safetensors", "types", safetensors_file(tensors));
+  write_seed(
+      "onnx", "types",
+      onnx_file(
+          {{"a", {2, 1}, 1, "12345678"}, {"b", {3}, 10, "123456"}, {"c", {}, 7, "12345678"}}));
   write_seed("ggml", "types", ggml_seed());
 
   std::vector<std::string> tokens = synthetic_tokens(51865);

@@ -56,7 +56,7 @@ def test_an_edit_is_saved(greeted):
 
 
 def test_wrong_saves_are_refused(greeted, tmp_path):
-    with pytest.raises(ValueError, match="txt, vtt, srt, tsv, json, got 'docx'"):
+    with pytest.raises(ValueError, match="txt, vtt, srt, tsv, json, rttm, got 'docx'"):
         greeted.save(tmp_path / "talk.docx")
     with pytest.raises(ValueError, match="highlight_words needs .* word_timestamps"):
         greeted.save(tmp_path / "talk.srt", highlight_words=True)

@@ -58,8 +58,9 @@ def test_the_dataclass_and_the_c_struct_have_every_field(record, names):
 
 
 def test_json_has_every_field():
-    word = melisma.Word(" Hi", 0, 1, 0.5)
+    word = melisma.Word(" Hi", 0, 1, 0.5, "Ann")
     segment = melisma.Segment(0, 1, " Hi", [word], 0, [7], [-1], 0, 0, 0, 0, "en", 0, 1)
+    segment.speaker = "Ann"
     transcript = melisma.Transcript(" Hi", "en", 1, 1, [segment], True)
     (written,) = json.loads(transcript.format("json", token_logprobs=True))["segments"]
     assert list(written) == ["id", *_native.segment_fields()]

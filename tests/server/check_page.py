@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from conversation import CAMPPLUS, conversation, needs_campplus, order
 from playwright.sync_api import expect, sync_playwright
 from program import GREETING_TEXT, HELLO, HELLO_TEXT, PATIENCE, wait_until, words
 from serving import TRANSCRIPTIONS, encode, form, serving
@@ -173,3 +174,26 @@ def test_it_asks_for_the_key(page, greeting):
         page.get_by_label("API key").fill("sesame")
         page.get_by_role("button", name="Use key").click()
         assert words(text_when_done(page)) == GREETING_TEXT
+
+
+@needs_campplus
+def test_speakers_are_coloured_and_can_be_renamed(page):
+    with serving("--speaker-model", CAMPPLUS) as server:
+        page.goto(server.url)
+        page.get_by_role("switch", name="Speakers").check()
+        choose(page, "talk.wav", conversation())
+        text_when_done(page)
+    labels = page.locator("#transcript .speaker")
+    assert len(set(labels.evaluate_all("all => all.map(e => getComputedStyle(e).color)"))) == 2
+    page.get_by_label("Name of Speaker 2").fill(MARKUP + "$&")
+    assert order(labels.all_inner_texts()) == ["Speaker 1", MARKUP + "$&"] * 2
+
+    for kind, label in {
+        "txt": f"\n{MARKUP}$&: ",
+        "srt": "\n<\u2060img src=x onerror=alert(1)>&amp\u2060;$&: ",
+        "vtt": "\n<v &lt;img src=x onerror=alert(1)&gt;&amp;amp;$&amp;>",
+    }.items():
+        with page.expect_download() as download:
+            page.get_by_role("link", name=kind).click()
+        text = Path(download.value.path()).read_text()
+        assert label in text and "Speaker 1" in text and "Speaker 2" not in text

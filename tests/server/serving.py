@@ -103,7 +103,9 @@ def serving(*arguments, key=None, **options):
     command += ["--api-key", key] if key else []
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", **options) as process:
         try:
-            yield Server(process, key)
+            server = Server(process, key)
+            with server.client:
+                yield server
         finally:
             process.kill()
 

@@ -22,11 +22,11 @@ def strict():
 @pytest.mark.parametrize(
     ("fields", "param", "says"),
     [
-        ({"model": "gpt-4o-transcribe-diarize"}, "model", "speakers"),
-        ({"response_format": "diarized_json"}, "response_format", "speakers"),
-        ({"known_speaker_names[]": "A"}, "known_speaker_names", "speakers"),
+        ({"known_speaker_names[]": "A"}, "known_speaker_names", "diarized_json"),
+        ({"known_speaker_references[]": "data:"}, "known_speaker_references", "one for each"),
+        ({"speakers": "2"}, "speakers", "needs diarize"),
         ({"file": "https://example.invalid/a.wav"}, "file", "only one"),
-        ({"response_format": "xml"}, "response_format", "srt, vtt, not 'xml'"),
+        ({"response_format": "xml"}, "response_format", "diarized_json, not 'xml'"),
         ({"language": "klingon"}, "language", "'klingon'"),
         ({"language": "yue"}, "language", "does not know"),
         ({"language": "en", "languages[]": "de"}, "languages", "with language"),

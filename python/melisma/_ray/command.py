@@ -69,6 +69,11 @@ def _parser() -> _Parser:
     add("--language", type=comma_list, metavar="NAME,...", help="codes, tags or names [auto]")
     add("--task", choices=["transcribe", "translate"])
     add("--word-timestamps", action="store_true", help="time every word")
+    add("--diarize", action="store_true", help="give every segment and word its speaker")
+    for flag in ("--speakers", "--min-speakers", "--max-speakers"):
+        add(flag, type=int, metavar="N")
+    add("--voice", action="append", metavar="NAME=FILE", help="call a speaker by name")
+    add("--speaker-model", metavar="PATH", help="CAM++'s .pt file [a download]")
     add("--options", type=json_object, metavar="JSON", help='any other: {"beam_size": 5}')
     return parser
 

@@ -1,6 +1,7 @@
 """What runs in each actor."""
 
 import contextlib
+import dataclasses
 import functools
 import io
 import os
@@ -21,21 +22,25 @@ from .._transcript import Transcript
 MAX_DEATHS = 3
 
 _TIMED_TEXT = [("start", pa.float64()), ("end", pa.float64()), ("text", pa.string())]
-_WORD = pa.struct([*_TIMED_TEXT, ("probability", pa.float64())])
 _ORIGIN = [("track", pa.int32()), ("channel", pa.int32())]
-_SEGMENT = pa.struct(
-    [*_TIMED_TEXT, ("language", pa.string()), *_ORIGIN, ("words", pa.list_(_WORD))]
-)
-# Stated, so that a batch of failures has the same types as any other.
-RESULT = pa.schema(
-    [
-        ("text", pa.string()),
-        ("language", pa.string()),
-        ("duration", pa.float64()),
-        ("segments", pa.list_(_SEGMENT)),
-        ("error", pa.string()),
-    ]
-)
+
+
+def result_schema(diarize: bool) -> pa.Schema:
+    """Stated, so that a batch of failures has the same types as any other."""
+    speaker = [("speaker", pa.string())] if diarize else []
+    word = pa.struct([*_TIMED_TEXT, ("probability", pa.float64()), *speaker])
+    segment = pa.struct(
+        [*_TIMED_TEXT, ("language", pa.string()), *_ORIGIN, *speaker, ("words", pa.list_(word))]
+    )
+    return pa.schema(
+        [
+            ("text", pa.string()),
+            ("language", pa.string()),
+            ("duration", pa.float64()),
+            ("segments", pa.list_(segment)),
+            ("error", pa.string()),
+        ]
+    )
 
 
 class Worker:
@@ -64,9 +69,10 @@ class Worker:
         outcomes |= self._transcribe(batch, paths, unsuspected)
 
         rows = [_row(path, outcomes[row]) for row, path in enumerate(paths)]
-        results = pa.Table.from_pylist(rows, RESULT)
-        kept = [name for name in batch.column_names if name not in ("bytes", *RESULT.names)]
-        return pa.table([*batch.select(kept).columns, *results.columns], [*kept, *RESULT.names])
+        schema = result_schema(self._options.get("diarize", False))
+        results = pa.Table.from_pylist(rows, schema)
+        kept = [name for name in batch.column_names if name not in ("bytes", *schema.names)]
+        return pa.table([*batch.select(kept).columns, *results.columns], [*kept, *schema.names])
 
     @functools.cached_property
     def _model(self) -> Model:
@@ -108,17 +114,4 @@ def _row(path: str, outcome: Transcript | Exception) -> dict[str, object]:
         cause = getattr(outcome, "strerror", None) or str(outcome)
         line = f"{path}: {cause.removeprefix(f'{path}: ')}"
         return {"error": line.encode(errors="backslashreplace").decode()}
-    segments = [
-        _fields(segment, _SEGMENT) | {"words": [_fields(word, _WORD) for word in segment.words]}
-        for segment in outcome.segments
-    ]
-    return {
-        "text": outcome.text,
-        "language": outcome.language,
-        "duration": outcome.duration,
-        "segments": segments,
-    }
-
-
-def _fields(value: object, struct: pa.StructType) -> dict[str, object]:
-    return {field.name: getattr(value, field.name) for field in struct}
+    return dataclasses.asdict(outcome)  # The schema picks from its fields.

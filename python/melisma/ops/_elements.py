@@ -1,9 +1,19 @@
 """Operators that work element by element, along an axis, or on rows by index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from .. import _native
 from ._tensor import Call, Input, Result
+
+
+def _paired(
+    op: Callable[[_native.Tensor, _native.Tensor], _native.Tensor],
+    a: Input,
+    b: Input,
+    device: str | None,
+) -> Result:
+    call = Call(device, a, b)
+    return call.result(op(call.floating(a), call.floating(b)))
 
 
 def add(a: Input, b: Input, *, device: str | None = None) -> Result:
@@ -12,14 +22,27 @@ def add(a: Input, b: Input, *, device: str | None = None) -> Result:
     Shapes are aligned at their last axes. Along each, the smaller extent must divide the larger,
     and repeats: NumPy's broadcasting where it is 1, and ggml's tiling otherwise.
     """
-    call = Call(device, a, b)
-    return call.result(_native.add(call.floating(a), call.floating(b)))
+    return _paired(_native.add, a, b, device)
 
 
 def multiply(a: Input, b: Input, *, device: str | None = None) -> Result:
     """Returns a * b. They repeat as in add."""
-    call = Call(device, a, b)
-    return call.result(_native.multiply(call.floating(a), call.floating(b)))
+    return _paired(_native.multiply, a, b, device)
+
+
+def gate(a: Input, b: Input, *, device: str | None = None) -> Result:
+    """Returns a / (1 + exp(-b)). They repeat as in add."""
+    return _paired(_native.gate, a, b, device)
+
+
+def maximum(a: Input, b: Input, *, device: str | None = None) -> Result:
+    """Returns the greater of a and b. They repeat as in add."""
+    return _paired(_native.maximum, a, b, device)
+
+
+def maximum_magnitude(a: Input, b: Input, *, device: str | None = None) -> Result:
+    """Returns the greater of |a| and |b|. They repeat as in add."""
+    return _paired(_native.maximum_magnitude, a, b, device)
 
 
 def add_n(xs: Iterable[Input], *, device: str | None = None) -> Result:

@@ -133,11 +133,12 @@ void run(Queue& queue, const calls::Unary& call) {
   }
 }
 
-void run(Queue& queue, const calls::Multiply& call) {
+void run(Queue& queue, const calls::Binary& call) {
+  static_assert(static_cast<int>(calls::Binary::Function::maximum_magnitude) == kMaximumMagnitude);
   const auto [space, views] = collapse({call.out, call.a, call.b}, 0);
   const Walk walk = walk_of(space);
-  queue.launch(kernel::multiply, groups_of(walk), {call.a, call.b, call.out},
-               {views[1], views[2], views[0], walk, call.is_gate});
+  queue.launch(kernel::binary, groups_of(walk), {call.a, call.b, call.out},
+               {views[1], views[2], views[0], walk, static_cast<int>(call.function)});
 }
 
 void run(Queue& queue, const calls::ToDecibels& call) {

@@ -79,10 +79,10 @@ void RepositoryCache::link(const std::string& etag, const std::string& commit,
                            const std::string& file) const {
   const fs::path path = snapshot(commit) / file;
   if (fs::exists(path)) return;
-  fs::create_directories(snapshot(commit));
+  fs::create_directories(path.parent_path());
   fs::remove(path);  // A link whose blob was deleted.
   std::error_code no_links;
-  fs::create_symlink(fs::path("../../blobs") / etag, path, no_links);
+  fs::create_symlink(blob(etag).lexically_relative(path.parent_path()), path, no_links);
   if (no_links) fs::rename(blob(etag), path);
 }
 

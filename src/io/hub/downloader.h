@@ -3,9 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "io/hub/cache.h"
-#include "io/hub/http_client.h"
-#include "melisma/hub.h"
+#include "io/hub/file_transfer.h"
 
 namespace melisma::hub {
 
@@ -16,6 +14,8 @@ class Downloader {
   Downloader(std::string repository, const RepositoryCache& cache, Settings settings,
              const HubOptions& options);
 
+  Downloader(const Downloader&) = delete;
+
   const std::string& commit() const { return commit_; }
 
   /// Sends a HEAD request, and says whether the file exists.
@@ -24,23 +24,13 @@ class Downloader {
   bool fetch(const std::string& file);
 
  private:
-  struct RemoteFile {
-    std::string name;
-    std::string etag;
-    int64_t size = 0;  ///< 0 if unknown.
-  };
-
   std::string url(const std::string& file) const;
   RemoteFile describe(const std::string& file) const;
-  void download(const RemoteFile& file, const std::filesystem::path& partial);
-  void complete(const RemoteFile& file, const std::filesystem::path& partial);
-  void report(const RemoteFile& file, int64_t done) const;
-  [[noreturn]] void fail_to_download(const std::string& file, std::string_view cause) const;
 
   std::string repository_;
   const RepositoryCache& cache_;
-  const HubOptions& options_;
   HttpClient http_;
+  FileTransfer transfer_;
   std::string commit_ = "main";
   long head_status_ = 0;
 };

@@ -14,10 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path cache_root(const HubOptions& options) {
-  return options.cache_dir.empty() ? standard_cache_dir() : options.cache_dir;
-}
-
 bool has_tokenizer(const HasFile& has) { return has(kTokenizerFile) || has(kVocabularyFile); }
 
 /// Asks `has` for each file of the weights, and names the first that is lacking.
@@ -45,13 +41,7 @@ bool is_complete(const RepositoryCache& cache, const fs::path& snapshot) {
 
 Downloader connect(const std::string& repository, const RepositoryCache& cache,
                    const HubOptions& options) {
-  Settings settings = read_settings();
-  if (settings.offline || options.offline) {
-    fail(ErrorKind::network, "{}: is not in the cache at {}, and {} forbids downloading it",
-         repository, cache_root(options).string(),
-         options.offline ? "the caller" : "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE");
-  }
-  return {repository, cache, std::move(settings), options};
+  return {repository, cache, online_settings(repository, options), options};
 }
 
 /// Another model's tokenizer.json.

@@ -105,4 +105,26 @@ std::string read_word(const fs::path& path) {
   return word;
 }
 
+fs::path cache_root(const HubOptions& options) {
+  return options.cache_dir.empty() ? standard_cache_dir() : options.cache_dir;
+}
+
+Settings online_settings(const std::string& repository, const HubOptions& options) {
+  Settings settings = read_settings();
+  if (settings.offline || options.offline) {
+    fail(ErrorKind::network, "{}: is not in the cache at {}, and {} forbids downloading it",
+         repository, cache_root(options).string(),
+         options.offline ? "the caller" : "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE");
+  }
+  return settings;
+}
+
+Settings for_modelscope(Settings settings) {
+  settings.token.clear();
+  settings.endpoint = variable({"MODELSCOPE_ENDPOINT"});
+  while (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();
+  if (settings.endpoint.empty()) settings.endpoint = "https://modelscope.cn";
+  return settings;
+}
+
 }  // namespace melisma::hub

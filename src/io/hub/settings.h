@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string>
 
+#include "melisma/hub.h"
+
 namespace melisma::hub {
 
 /// What the Hugging Face environment variables say.
@@ -17,7 +19,13 @@ struct Settings {
 
 Settings read_settings();
 
+/// The same for a download of `repository`. Throws Error (network) if that is forbidden.
+Settings online_settings(const std::string& repository, const HubOptions& options);
+/// With that hub's endpoint, and without Hugging Face's token.
+Settings for_modelscope(Settings settings);
+
 std::filesystem::path standard_cache_dir();
+std::filesystem::path cache_root(const HubOptions& options);
 
 /// A libcurl that was built on another system, as a wheel's is, looks for certificates where that
 /// one keeps them. If `built_in` names a file that is absent, this gives this system's instead, and

@@ -7,6 +7,7 @@
 #include "melisma/decoding_ops.h"
 #include "pipeline/on_device/comparison.h"
 #include "pipeline/on_device/watched_driver.h"
+#include "pipeline/speaker_setups.h"
 
 namespace melisma::test {
 namespace {
@@ -34,6 +35,24 @@ TEST_F(OpenCl, TheCheckAtFirstUseLaunchesEveryKernel) {
   };
   for (const Event& event : driver->log()) left.erase(event.what);
   EXPECT_THAT(left, testing::ElementsAre("probe_reading"));  // It has no result.
+}
+
+TEST_F(OpenCl, TheSpeakerNetworksAgreeWithTheCpu) {
+  SKIP_WITHOUT_CAMPPLUS();
+  const std::vector<float> speech = hello();
+  const auto results_on = [&](const Device& device, Precision precision) {
+    const SpeakerNetworks networks(fetch_speaker_files(kCampplus), device, precision);
+    std::vector<std::vector<float>> pieces;
+    for (const int64_t blocks : {13, 55})
+      pieces.emplace_back(speech.begin(), speech.begin() + SpeakerNetworks::piece_samples(blocks));
+    return std::pair(
+        networks.segment(std::span(speech).first(SpeakerNetworks::kWindowSamples), at_once),
+        networks.embed(pieces, at_once));
+  };
+  const auto [logits, embeddings] = results_on(open_device(), Precision::f32);
+  const auto [logits_on_cpu, embeddings_on_cpu] = results_on(cpu(), Precision::f32);
+  EXPECT_THAT(logits, testing::Pointwise(testing::FloatNear(0.01F), logits_on_cpu));
+  EXPECT_THAT(embeddings, testing::Pointwise(testing::FloatNear(5e-3F), embeddings_on_cpu));
 }
 
 TEST_F(OpenCl, StepsIssueTheSameLaunchesAndOneSmallDownload) {

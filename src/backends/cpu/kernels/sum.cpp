@@ -114,26 +114,27 @@ int64_t sum_run(std::span<const View> inputs, const View& out, int64_t row, int6
 }
 
 /// The same for out = a * factor(b), with the views in the order out, a, b.
-template <class Factor>
-int64_t multiply_run(std::span<const View> views, int64_t row, int64_t column, int64_t count,
-                     const Factor& factor) {
+template <class Combine>
+int64_t combine_run(std::span<const View> views, int64_t row, int64_t column, int64_t count,
+                    const Combine& combine) {
   count = unbroken_count(views.subspan(1), column, count);
   alignas(64) float spares[3][kRunElements];
   const auto read = [&](int input) {
     const Term term =
         read_repeating(views[input], views[0].shape, row, column, count, spares[input]);
-    for (int64_t i = term.period; i < count; ++i) spares[input][i] = spares[input][i - term.period];
+    for (int64_t done = term.period; done < count; done *= 2)
+      std::copy_n(spares[input], std::min(done, count - done), spares[input] + done);
     return term.values;
   };
   const float* a = read(1);
   const float* b = read(2);
   const Run to = Run::in_row(views[0], row, column);
-  float* products = to.place(spares[0]);
+  float* results = to.place(spares[0]);
   int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) store(load(a + i) * factor(load(b + i)), products + i);
+  for (; i + kLanes <= count; i += kLanes) store(combine(load(a + i), load(b + i)), results + i);
   if (const int64_t rest = count - i; rest > 0)
-    store_first(load_first(a + i, rest) * factor(load_first(b + i, rest)), products + i, rest);
-  to.write(products, count);
+    store_first(combine(load_first(a + i, rest), load_first(b + i, rest)), results + i, rest);
+  to.write(results, count);
   return count;
 }
 
@@ -174,14 +175,24 @@ void run(Context& context, const calls::Sum& call) {
   });
 }
 
-void run(Context& context, const calls::Multiply& call) {
+void run(Context& context, const calls::Binary& call) {
   View views[] = {View(call.out), View(call.a), View(call.b)};
   merge_axes(views);
-  cover_in_runs(context, views[0], [&](int64_t row, int64_t column, int64_t count) {
-    return call.is_gate
-               ? multiply_run(views, row, column, count, [](Floats x) { return sigmoid(x); })
-               : multiply_run(views, row, column, count, [](Floats x) { return x; });
-  });
+  const auto cover = [&](const auto& combine) {
+    cover_in_runs(context, views[0], [&](int64_t row, int64_t column, int64_t count) {
+      return combine_run(views, row, column, count, combine);
+    });
+  };
+  switch (call.function) {
+    case calls::Binary::Function::multiply:
+      return cover([](Floats a, Floats b) { return a * b; });
+    case calls::Binary::Function::gate:
+      return cover([](Floats a, Floats b) { return a * sigmoid(b); });
+    case calls::Binary::Function::maximum:
+      return cover([](Floats a, Floats b) { return max(a, b); });
+    case calls::Binary::Function::maximum_magnitude:
+      return cover([](Floats a, Floats b) { return max(abs(a), abs(b)); });
+  }
 }
 
 void run(Context& context, const calls::SumRepeats& call) {

@@ -52,3 +52,6 @@ enum {
 #define CODE_OF(code, function) , code
 enum { kIdentity ELEMENT_FUNCTIONS(CODE_OF) };
 #undef CODE_OF
+
+// The functions of two elements, in the order of calls::Binary's.
+enum { kProduct, kGate, kMaximum, kMaximumMagnitude };

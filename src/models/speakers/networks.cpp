@@ -1,0 +1,42 @@
+#include "models/speakers/embedding.h"
+#include "models/speakers/segmentation.h"
+#include "weights/onnx.h"
+#include "weights/pytorch.h"
+
+namespace melisma {
+namespace {
+
+speakers::NamedWeights segmentation_weights(const ModelFile& file, const Device& device) {
+  return {file, read_onnx(file), "pyannote's segmentation-3.0", device};
+}
+
+speakers::NamedWeights embedding_weights(const ModelFile& file, const Device& device) {
+  if (!is_pytorch(file)) reject(file.name(), "is not CAM++: it is no PyTorch file");
+  return {file, read_pytorch(file).tensors, "CAM++", device};
+}
+
+}  // namespace
+
+struct SpeakerNetworks::Both {
+  speakers::Segmentation segmentation;
+  speakers::Embedding embedding;
+};
+
+SpeakerNetworks::SpeakerNetworks(const SpeakerFiles& files, const Device& device,
+                                 ops::Precision precision)
+    : both_(new Both{{segmentation_weights(ModelFile(files.segmentation), device), precision},
+                     {embedding_weights(ModelFile(files.embedding), device), precision}}) {}
+
+SpeakerNetworks::~SpeakerNetworks() = default;
+
+std::vector<float> SpeakerNetworks::segment(std::span<const float> windows,
+                                            const TakeTurn& take_turn) const {
+  return both_->segmentation.run(windows, take_turn);
+}
+
+std::vector<float> SpeakerNetworks::embed(std::span<const std::vector<float>> pieces,
+                                          const TakeTurn& take_turn) const {
+  return both_->embedding.run(pieces, take_turn);
+}
+
+}  // namespace melisma
