@@ -134,7 +134,8 @@ void FormReader::take(std::string_view bytes) {
   }
   if (stage_ == Stage::file) sink_(bytes);
   if (stage_ == Stage::reference) {
-    if ((reference_bytes_ += bytes.size()) > kMaxReferenceBytes)
+    reference_bytes_ += bytes.size();
+    if (reference_bytes_ > kMaxReferenceBytes)
       throw wrong_field(kReferencesField, fmt::format("are over {} MiB", kMaxReferenceBytes >> 20));
     form_.reference_sizes.back() += bytes.size();
     reference_sink_(bytes);

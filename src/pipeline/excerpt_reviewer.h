@@ -66,7 +66,7 @@ class ExcerptReviewer final : public Reviewer {
     auto rank() const {
       return std::tuple(!has_no_text(evidence), !evidence.repeats && !evidence.overflows,
                         !evidence.unsure && !evidence.misses_speech, !evidence.doubts_shortcuts,
- !evidence.doubts_thinning,                        reading.result.avg_logprob);
+                        !evidence.doubts_thinning, reading.result.avg_logprob);
     }
   };
 
@@ -88,7 +88,7 @@ class ExcerptReviewer final : public Reviewer {
   std::vector<int32_t> prompt_;
   std::shared_ptr<LanguageTracker> languages_;
   Descent descent_;
-  bool seeks_lost_speech_ = false;  // With its cut.
+  bool seeks_lost_speech_ = false;           // With its cut.
   std::optional<Shortcuts> shortcuts_left_;  // Once it has given up some.
   /// What it was taken for with shortcuts, once it is listened to again without them.
   std::optional<LanguageChoice> language_before_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "text/letters.h"
 #include "text/sentences.h"
@@ -12,6 +14,14 @@ namespace {
 // Shares of the latency.
 constexpr double kLeastAge = 0.85;
 constexpr double kAgeInDoubt = 3;
+
+/// Seconds by which a word may move between hearings. Parakeet hurries those near the end.
+constexpr double kDrift = 0.6;
+
+bool is_same_word(const Word& one, const Word& other) {
+  return std::abs(one.start - other.start) < kDrift &&
+         letters_of(one.text) == letters_of(other.text);
+}
 
 /// Whether the first few words are likely, on average. In noise, more audio often mends the others.
 bool opens_surely(std::span<const AlignedWord> words) {
@@ -37,10 +47,8 @@ size_t count_final(std::span<const AlignedWord> heard, std::span<const AlignedWo
   const std::vector<bool> continues = continuations(heard);
   size_t count = 0;
   for (size_t i = 0; i + 1 < heard.size(); ++i) {
-    const bool agrees = std::ranges::any_of(earlier, [&](const Word& word) {
-      return std::abs(word.start - heard[i].start) < 0.5 &&
-             letters_of(word.text) == letters_of(heard[i].text);
-    });
+    const bool agrees = std::ranges::any_of(
+        earlier, [&](const Word& word) { return is_same_word(word, heard[i]); });
     const bool is_sure = agrees && opens_surely(heard.first(heard.size() - 1).subspan(i));
     if (now - heard[i].end < latency * (is_sure ? kLeastAge : kAgeInDoubt)) break;
     if (!continues[i + 1]) count = i + 1;
@@ -49,21 +57,49 @@ size_t count_final(std::span<const AlignedWord> heard, std::span<const AlignedWo
 }
 
 size_t count_known(std::span<const AlignedWord> heard, std::span<const AlignedWord> final_words) {
-  constexpr double kSameStart = 0.25;
   if (final_words.empty()) return 0;
   const Word& last = final_words.back();
-  size_t count = 0;
-  double nearest = kSameStart;
-  for (size_t i = 0; i < heard.size(); ++i) {
-    const double distance = std::abs(heard[i].start - last.start);
-    if (distance < nearest && letters_of(heard[i].text) == letters_of(last.text)) {
-      nearest = distance;
-      count = i + 1;
+  while (!heard.empty() && heard.back().start > last.end + kDrift)
+    heard = heard.first(heard.size() - 1);
+  // The edit distance from the final words so far to each number of the first that were heard.
+  std::vector<size_t> edits(heard.size() + 1);
+  std::iota(edits.begin(), edits.end(), 0);
+  for (const Word& word : final_words) {
+    size_t diagonal = edits[0]++;
+    for (size_t i = 1; i < edits.size(); ++i) {
+      const size_t replaced = diagonal + (is_same_word(word, heard[i - 1]) ? 0 : 1);
+      diagonal = std::exchange(edits[i], std::min({replaced, edits[i] + 1, edits[i - 1] + 1}));
     }
   }
-  if (count > 0) return count;
-  return std::ranges::count_if(
+  // Where that cannot tell, time does.
+  const auto by_time = std::ranges::count_if(
       heard, [&](const Word& word) { return word.start + word.end < 2 * last.end; });
+  std::tuple<size_t, ptrdiff_t, size_t> best{SIZE_MAX, 0, 0};
+  for (ptrdiff_t count = 0; count < std::ssize(edits); ++count)
+    best = std::min(best, {edits[count], std::abs(count - by_time), count});
+  return std::get<2>(best);
+}
+
+void keep_passed_over(std::span<const AlignedWord> earlier, double until,
+                      std::vector<AlignedWord>& heard) {
+  constexpr double kClear = 0.5;
+  std::vector<AlignedWord> kept;
+  for (const AlignedWord& word : earlier) {
+    const auto takes_its_place = [&](const Word& other) {
+      return std::abs(other.start - word.start) < kDrift / 2 || is_same_word(other, word) ||
+             (other.start < word.start && word.start < std::min(other.end, other.start + kDrift));
+    };
+    if (word.probability >= kClear && word.start < until - kDrift &&
+        std::ranges::none_of(heard, takes_its_place)) {
+      kept.push_back(word);
+    }
+  }
+  for (AlignedWord& word : kept) {
+    const auto next = std::ranges::upper_bound(heard, word.start, {}, &Word::start);
+    if (next != heard.end()) word.end = std::min(word.end, next->start);
+    if (next != heard.begin()) next[-1].end = std::min(next[-1].end, word.start);
+    heard.insert(next, std::move(word));
+  }
 }
 
 size_t count_to_forget(std::span<const AlignedWord> final_words, double earliest, double latest) {

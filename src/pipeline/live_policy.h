@@ -23,6 +23,11 @@ size_t count_final(std::span<const AlignedWord> heard, std::span<const AlignedWo
 /// stand for those.
 size_t count_known(std::span<const AlignedWord> heard, std::span<const AlignedWord> final_words);
 
+/// Such a model may also pass over speech that it heard before. This puts back the clear words of
+/// the `earlier` hearing, which went on `until` then, that have nothing in their place.
+void keep_passed_over(std::span<const AlignedWord> earlier, double until,
+                      std::vector<AlignedWord>& heard);
+
 /// How many of the final words to let go of, so that the audio which is heard again begins after
 /// `earliest`: at the best break that leaves those after `latest`. 0 if there is none.
 size_t count_to_forget(std::span<const AlignedWord> final_words, double earliest, double latest);

@@ -1,6 +1,8 @@
 #include "pipeline/live_voice.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "pipeline/live_policy.h"
 #include "pipeline/second_opinion.h"
@@ -137,7 +139,7 @@ void LiveVoice::hear_until(int64_t end, bool is_over) {
         start_ + track_.excerpt({start_, start_ + longest}).best_cut({longest / 2, longest});
     hear_until(cut, true);
   }
-  heard_until_ = end;
+  const double earlier_end = seconds_of(std::exchange(heard_until_, end));
   const auto hear = [&] {
     if (regions_within(track_.speech(), {start_, end}).empty()) return LiveReading();
     return hear_quickly(stream_, track_, {start_, end}, known_, latest_.language, languages_);
@@ -145,7 +147,8 @@ void LiveVoice::hear_until(int64_t end, bool is_over) {
   LiveReading reading = hear();
   // A model that is led up to the end of a sentence may stop there, or pass over a repetition.
   const bool skips = reading.skips_a_moment && is_over;
-  if ((reading.needs_review || skips) && !known_.empty()) {
+  const bool is_led = stream_.abilities().prefix_tokens > 0;
+  if ((reading.needs_review || (skips && is_led)) && !known_.empty()) {
     start_afresh(end);
     reading = hear();
   }
@@ -161,6 +164,7 @@ void LiveVoice::hear_until(int64_t end, bool is_over) {
   }
 
   std::vector<AlignedWord>& words = reading.words;
+  if (!is_led) keep_passed_over(tail_, earlier_end, words);
   size_t count = words.size();
   if (!is_over) {
     std::erase_if(words,
@@ -192,7 +196,11 @@ void LiveVoice::make_final(const LiveReading& reading, size_t count, int64_t end
                                  reading.words.begin() + static_cast<ptrdiff_t>(count));
   if (count > 0) end = std::max(end, nearest_frame(words.back().end));
   for (const FrameRange& lost : reading.lost) {
-    if (lost.begin < end) report_lost_speech(stream_, origin_, lost.shifted(first_frame_));
+    int64_t covered = 0;  // By words of an earlier hearing.
+    for (const Word& word : reading.words)
+      covered += lost.within({nearest_frame(word.start), nearest_frame(word.end)}).size();
+    if (lost.begin < end && 2 * covered < lost.size())
+      report_lost_speech(stream_, origin_, lost.shifted(first_frame_));
   }
   if (count == 0) return;
   if (reading.result.language.index != latest_.language.index) write_segments(true);

@@ -16,11 +16,11 @@ struct Evidence {
   bool voiced = false;     ///< The detector heard enough speech for a word.
   bool overflows = false;  ///< The text reached the limit on tokens.
   bool recites = false;    ///< It has a phrase several times running, which the model miscounts.
-  bool misses_speech = false;  ///< Some of the speech got no words.
+  bool misses_speech = false;     ///< Some of the speech got no words.
   bool doubts_shortcuts = false;  ///< It took some, and left out a moment of speech.
   bool doubts_thinning = false;   ///< It was thinned, and is not fluent.
-  bool is_background = false;  ///< It is a faint part of a window that gave it no words.
-  bool prompt_harmed = false;  ///< It is worse with the prompt than it was without.
+  bool is_background = false;     ///< It is a faint part of a window that gave it no words.
+  bool prompt_harmed = false;     ///< It is worse with the prompt than it was without.
 
   // What is left to try.
   bool can_encode_in_full = false;

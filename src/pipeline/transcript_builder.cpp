@@ -1,6 +1,7 @@
 #include "pipeline/transcript_builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "text/language_tag.h"
 #include "text/languages.h"

@@ -35,6 +35,12 @@ struct VoiceGroup {
   }
 };
 
+std::vector<VoicePrint> means_of(std::span<const VoiceGroup> groups) {
+  std::vector<VoicePrint> means(groups.size());
+  std::ranges::transform(groups, means.begin(), &VoiceGroup::mean);
+  return means;
+}
+
 float penalty_between(const AudioOrigin& one, const AudioOrigin& other) {
   const bool is_apart =
       one.track != other.track || (one.channel && other.channel && *one.channel != *other.channel);
@@ -122,8 +128,7 @@ std::vector<VoiceGroup> few_enough(std::vector<VoiceGroup> groups) {
 /// is not negative. Gives whether any did.
 bool join_larger(std::vector<VoiceGroup>& groups, const auto& merit) {
   std::ranges::stable_sort(groups, std::greater(), &VoiceGroup::seconds);
-  std::vector<VoicePrint> means;
-  for (const VoiceGroup& group : groups) means.push_back(group.mean());
+  std::vector<VoicePrint> means = means_of(groups);
   const size_t size = groups.size();
   for (size_t i = size; i-- > 1;) {
     const auto larger = std::span(means).first(i);
@@ -160,8 +165,7 @@ std::vector<VoiceGroup> speakers_at(std::span<const VoiceGroup> groups,
 
 /// By Ward's rule, so that a stray group goes before two people do.
 void reduce_to(size_t most, std::vector<VoiceGroup>& groups) {
-  std::vector<VoicePrint> means;
-  for (const VoiceGroup& group : groups) means.push_back(group.mean());
+  std::vector<VoicePrint> means = means_of(groups);
   while (groups.size() > most) {
     std::tuple<float, size_t, size_t> cheapest{INFINITY, 0, 0};
     for (size_t i = 0; i < groups.size(); ++i) {
@@ -216,10 +220,7 @@ std::vector<VoicePrint> find_speakers(std::span<const VoicePrint* const> prints,
     reduce_to(fewest, speakers);
   }
   reduce_to(most, speakers);
-  std::vector<VoicePrint> means;
-  means.reserve(speakers.size());
-  for (const VoiceGroup& speaker : speakers) means.push_back(speaker.mean());
-  return means;
+  return means_of(speakers);
 }
 
 }  // namespace melisma

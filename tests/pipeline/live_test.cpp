@@ -36,6 +36,22 @@ TEST(LivePolicy, FinalWordsAreFoundAgainByTheirTextOrElseTheirTime) {
   EXPECT_EQ(count_known(timed_words("no no no more"), timed_words("no no")), 2U);
   EXPECT_EQ(count_known(timed_words("| x y z"), timed_words("a b c")), 1U);
   EXPECT_EQ(count_known(timed_words("a b"), {}), 0U);
+  EXPECT_EQ(count_known(timed_words("x a b c"), timed_words("a b")), 3U);  // They have moved.
+}
+
+TEST(LivePolicy, ClearWordsThatALaterHearingPassesOverAreKept) {
+  const auto after = [](const std::string& text, double probability) {
+    std::vector<AlignedWord> earlier = timed_words("a b c d e");
+    for (AlignedWord& word : earlier) word.probability = probability;
+    std::vector<AlignedWord> heard = timed_words(text);
+    keep_passed_over(earlier, 2.5, heard);
+    std::string all;
+    for (const Word& word : heard) all += word.text;
+    return all;
+  };
+  EXPECT_EQ(after("", 0.9), " a b c d");  // The last was cut off.
+  EXPECT_EQ(after("x | d", 0.9), " x b c d");
+  EXPECT_EQ(after("x | d", 0.2), " x d");
 }
 
 TEST(LivePolicy, AudioIsLetGoAtTheBestBreak) {

@@ -98,7 +98,7 @@ TEST(Review, GivesUpNoSpeechWhileAShortcutIsLeftAndAsksForNothingThatIsNot) {
                             !has_remedy,
                             !has_remedy,
                             e.prompt_harmed,
- e.doubts_thinning,
+                            e.doubts_thinning,
                             e.can_encode_in_full,
                             e.can_amplify,
                             e.has_rival_language,

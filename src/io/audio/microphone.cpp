@@ -32,6 +32,9 @@ constexpr const char* kDeviceLibrary = "libavdevice.so." AV_STRINGIFY(LIBAVDEVIC
 constexpr std::array kDefaultInputs = {"pulse:default", "alsa:default"};
 #endif
 
+void print_nothing(const char* /*file*/, int /*line*/, const char* /*function*/, int /*error*/,
+                   const char* /*format*/, ...) {}
+
 template <class Function>
 Function* device_function(const char* name) {
   static void* const kLibrary = [] {
@@ -45,6 +48,11 @@ Function* device_function(const char* name) {
            kPipeInstead);
     }
     io::silence_ffmpeg();
+    // ALSA would print eight lines for a card that is missing. The error says so in one.
+    using Printer = void(const char*, int, const char*, int, const char*, ...);
+    if (void* set = dlsym(library, "snd_lib_error_set_handler")) {
+      reinterpret_cast<int (*)(Printer*)>(set)(print_nothing);
+    }
     reinterpret_cast<decltype(&avdevice_register_all)>(dlsym(library, "avdevice_register_all"))();
     return library;
   }();

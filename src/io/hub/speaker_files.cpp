@@ -44,7 +44,8 @@ RemoteFile describe_embedding(const Settings& settings, const HubOptions& option
       HttpClient(settings, options)
           .get(fmt::format("{}/files?Revision={}&Recursive=True", api, kEmbeddingRevision), 0,
                [&](long /*status*/, std::string_view bytes) {
-                 if ((body += bytes).size() > kMaxListingBytes)
+                 body += bytes;
+                 if (body.size() > kMaxListingBytes)
                    fail(ErrorKind::network, "{}: its list of files is too long", settings.endpoint);
                });
   if (!reply.failure.empty() || reply.status != 200)

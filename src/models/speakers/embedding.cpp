@@ -249,7 +249,8 @@ std::vector<float> Embedding::run(std::span<const std::vector<float>> pieces,
   while (!pieces.empty()) {
     size_t count = 0;
     for (int64_t rows = 0; count < pieces.size(); ++count) {
-      if ((rows += rows_of(pieces[count]) + kGapRows) > most_rows) break;
+      rows += rows_of(pieces[count]) + kGapRows;
+      if (rows > most_rows) break;
     }
     const std::vector<float> more = Pass(*this, room, pieces.first(count)).run(take_turn);
     embeddings.insert(embeddings.end(), more.begin(), more.end());

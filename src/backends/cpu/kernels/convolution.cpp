@@ -118,8 +118,8 @@ class ShiftedConvolution {
       pad(image, first, round_up(count, kPanel) + reach_, {lines, line});
       for (int64_t tile = 0; tile < tiles; ++tile) {
         const int64_t output = outputs * tile / tiles, rows = outputs * (tile + 1) / tiles - output;
-        const Matrix<float> planes = {data<float>(out) + image * out.stride(0) + output * out.stride(1),
-                                      out.stride(1)};
+        const Matrix<float> planes = {
+            data<float>(out) + image * out.stride(0) + output * out.stride(1), out.stride(1)};
         for (int64_t i = 0; i < count; i += kPanel) {
           alignas(64) float sums[kTiles.size()][kPanel];
           kTiles[rows - 1](data<float>(weights) + output * shifts.size(), lines + i, shifts, sums);

@@ -95,7 +95,8 @@ struct Int8Format {
           kept[r][v] = fma(by_column(totals[r][v], *panel, v), splat(rows[r].step), kept[r][v]);
         });
       }
-      for_each_vector<Rows>([&](int r, int v) { store(kept[r][v], sums + r * stride + v * kLanes); });
+      for_each_vector<Rows>(
+          [&](int r, int v) { store(kept[r][v], sums + r * stride + v * kLanes); });
     }
   }
 
