@@ -205,16 +205,22 @@ std::vector<VoicePrint> find_speakers(std::span<const VoicePrint* const> prints,
   std::vector<double> lengths;
   for (const VoicePrint* print : prints) lengths.push_back(print->seconds);
   std::ranges::sort(lengths, std::greater());
-  const double shortest =
-      std::min(kTellingSeconds, lengths[std::clamp<size_t>(fewest, 1, lengths.size()) - 1]);
+  const double needed = lengths[std::clamp<size_t>(fewest, 1, lengths.size()) - 1];
   std::vector<VoiceGroup> groups;
-  for (const VoicePrint* print : prints) {
-    if (print->seconds >= shortest)
-      groups.push_back({print->direction, 1, print->seconds, print->origin});
+  std::vector<VoiceMerge> merges;
+  std::vector<VoiceGroup> speakers;
+  // Somebody who is missing is likelier to have said little than to sound like another.
+  for (const double shortest : {kTellingSeconds, kTellingSeconds / 3}) {
+    groups.clear();
+    for (const VoicePrint* print : prints) {
+      if (print->seconds >= std::min(shortest, needed))
+        groups.push_back({print->direction, 1, print->seconds, print->origin});
+    }
+    groups = few_enough(std::move(groups));
+    merges = merges_of(groups);
+    speakers = speakers_at(groups, merges, 0);
+    if (speakers.size() >= fewest) break;
   }
-  groups = few_enough(std::move(groups));
-  const std::vector<VoiceMerge> merges = merges_of(groups);
-  std::vector<VoiceGroup> speakers = speakers_at(groups, merges, 0);
   for (int step = 1; speakers.size() < std::min(fewest, groups.size()); ++step) {
     speakers = speakers_at(groups, merges, 0.02F * static_cast<float>(step));
     reduce_to(fewest, speakers);

@@ -27,10 +27,14 @@ struct Prints {
   }
 
   size_t speakers(size_t fewest = 0, size_t most = SIZE_MAX) const {
+    return found(fewest, most).size();
+  }
+
+  std::vector<VoicePrint> found(size_t fewest, size_t most) const {
     std::vector<const VoicePrint*> prints;
     prints.reserve(all.size());
     for (const VoicePrint& print : all) prints.push_back(&print);
-    return find_speakers(prints, fewest, most).size();
+    return find_speakers(prints, fewest, most);
   }
 
   std::vector<VoicePrint> all;
@@ -49,6 +53,13 @@ TEST(VoiceClusters, ObeyTheLimits) {
   EXPECT_EQ(three.speakers(2, 5), 3U);
   EXPECT_EQ(three.speakers(0, 2), 2U);
   EXPECT_EQ(three.speakers(5, 5), 5U);
+}
+
+TEST(VoiceClusters, AGivenNumberFindsSomebodyWhoSaysLittle) {
+  Prints two(2, 30);
+  VoicePrint& third = two.all.emplace_back(VoicePrint{VoiceDirection(192), 1});
+  third.direction[7] = 1;
+  EXPECT_GT(likeness(two.found(3, 3).back(), third), 0.99);
 }
 
 TEST(VoiceClusters, TakeAChannelAsEvidenceAndNotAsProof) {
