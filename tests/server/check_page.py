@@ -38,7 +38,7 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def page(browser, server):
     """Fails the test on any script error, or any request that leaves the server."""
-    page = browser.new_page(viewport={"width": 840, "height": 444}, device_scale_factor=1.5)
+    page = browser.new_page(viewport={"width": 840, "height": 510}, device_scale_factor=1.5)
     errors, urls = [], []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: urls.append(request.url))
