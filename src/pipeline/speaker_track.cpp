@@ -33,7 +33,7 @@ std::vector<WindowVoices> SpeakerTrack::finish() {
 void SpeakerTrack::start_batch(int64_t count, bool is_last) {
   collect();
   const auto up_to = [&](int64_t end) {
-    return samples_.begin() + std::min(end, std::ssize(samples_));
+    return samples_.begin() + std::min<int64_t>(end, std::ssize(samples_));
   };
   SpeakerBatch batch{
       {samples_.begin(), up_to(samples_of_windows(count))}, std::ssize(windows_), count, is_last};

@@ -88,7 +88,8 @@ class SegmentedWindow {
       std::iota(frames.begin(), frames.end(), phrase.frames.begin);
     }
     const int64_t block = Networks::piece_samples(1) - Networks::piece_samples(0);
-    const int64_t length = std::max(std::ssize(frames), kShortestPhrase / 2) * Networks::kFrameStep;
+    const int64_t length =
+        std::max<int64_t>(std::ssize(frames), kShortestPhrase / 2) * Networks::kFrameStep;
     std::vector<float> piece(
         Networks::piece_samples((length - Networks::piece_samples(0)) / block));
     for (int64_t at = 0, i = 0; at < std::ssize(piece); at += Networks::kFrameStep, ++i) {
@@ -164,7 +165,7 @@ std::vector<WindowVoices> hear_voices(const SpeakerBatch& batch, const SpeakerNe
                                       const TakeTurn& take_turn) {
   const auto samples_of = [&](int64_t index) {
     const auto rest = std::span(batch.samples).subspan(index * kSpeakerStepSamples);
-    return rest.first(std::min(Networks::kWindowSamples, std::ssize(rest)));
+    return rest.first(std::min<int64_t>(Networks::kWindowSamples, std::ssize(rest)));
   };
   std::vector<float> audio(batch.windows * Networks::kWindowSamples);
   for (int64_t i = 0; i < batch.windows; ++i) {

@@ -195,7 +195,7 @@ void EchoSuppressor::apply(std::span<const float> source, std::span<float> victi
     const std::span samples = reader.transform.inverse(taken);
     const int64_t start = reader.start();
     for (int64_t t = std::max<int64_t>(start, 0);
-         t < std::min(start + kEchoFrame, std::ssize(victim)); ++t)
+         t < std::min<int64_t>(start + kEchoFrame, std::ssize(victim)); ++t)
       victim[t] -= window[t - start] * samples[t - start];
   }
 }
