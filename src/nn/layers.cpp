@@ -9,11 +9,13 @@
 
 namespace melisma::nn {
 
-void Convolution::apply(const Tensor& x, const Tensor& out, ops::Activation activation,
-                        const Tensor& residual) const {
-  const auto as_signal = [](const Tensor& rows) { return rows.transpose(0, 1).unsqueeze(0); };
-  ops::conv1d(as_signal(x), weights, as_signal(out), {.stride = stride, .padding = taps / 2},
-              {bias, activation, residual ? as_signal(residual) : Tensor()});
+void convolve(const Tensor& x, const Linear& layer, const ops::ConvAxis& axis, const Tensor& out,
+              ops::Activation activation, const Tensor& residual) {
+  const auto as_signal = [](const Tensor& rows) {
+    return !rows ? rows : (rows.rank() == 2 ? rows.unsqueeze(0) : rows).transpose(1, 2);
+  };
+  ops::conv1d(as_signal(x), layer.weights, as_signal(out), axis,
+              {layer.bias, activation, as_signal(residual)});
 }
 
 void Depthwise::apply(const Tensor& x, const Tensor& out, int stride,
@@ -70,8 +72,7 @@ Linear Loader::joined(std::span<const Part> parts, int64_t width) {
 }
 
 Convolution Loader::convolution(const std::string& name, const Shape& shape, int stride) const {
-  auto [weights, bias] = linear(name, shape);
-  return {std::move(weights), std::move(bias), static_cast<int>(shape[2]), stride};
+  return {linear(name, shape), {.stride = stride, .padding = static_cast<int>(shape[2] / 2)}};
 }
 
 Convolution Loader::first_convolution(const std::string& name, const Shape& shape,
@@ -85,23 +86,6 @@ Depthwise Loader::depthwise(const std::string& name, const Shape& shape, bool ha
   const Tensor weights = Tensor::empty(device_, {shape[1], shape[2], shape[0]});
   ops::copy(source_(name + ".weight", shape).transpose(0, 1).transpose(1, 2), weights);
   return {weights, has_bias ? copied(name + ".bias", {shape[0]}) : Tensor()};
-}
-
-void Loader::fold_batch_norm(const std::string& name, float epsilon, Depthwise& layer) const {
-  const Shape shape = {layer.weights.extent(-1)};
-  const auto values_of = [&](const char* part) { return source_(name + part, shape).to_floats(); };
-  const std::vector<float> means = values_of(".running_mean");
-  const std::vector<float> variances = values_of(".running_var");
-  const std::vector<float> before =
-      layer.bias ? layer.bias.to_floats() : std::vector<float>(shape[0]);
-  std::vector<float> gains = values_of(".weight");
-  std::vector<float> biases = values_of(".bias");
-  for (int64_t i = 0; i < shape[0]; ++i) {
-    gains[i] /= std::sqrt(variances[i] + epsilon);
-    biases[i] += (before[i] - means[i]) * gains[i];
-  }
-  ops::multiply(layer.weights, Tensor::from(device_, shape, gains), layer.weights);
-  layer.bias = Tensor::from(device_, shape, biases);
 }
 
 Linear Loader::lstm_gates(const std::string& name, int64_t layer, int64_t hidden) {

@@ -30,16 +30,20 @@ struct Linear {
   }
 };
 
-/// Along the frames of [frames, channels], with half a kernel of zeros on each side.
-struct Convolution {
-  ops::PackedWeights weights;
-  Tensor bias;
-  int taps = 1;
-  int stride = 1;
+/// Along the frames of [batch, frames, channels], or of [frames, channels]. `residual`, if there is
+/// one, is added after the activation, and may be `out`.
+void convolve(const Tensor& x, const Linear& layer, const ops::ConvAxis& axis, const Tensor& out,
+              ops::Activation activation = ops::Activation::none, const Tensor& residual = {});
 
-  /// `residual`, if there is one, is added after the activation, and may be `out`.
+/// With half a kernel of zeros on each side.
+struct Convolution {
+  Linear layer;
+  ops::ConvAxis axis;
+
   void apply(const Tensor& x, const Tensor& out, ops::Activation activation,
-             const Tensor& residual = {}) const;
+             const Tensor& residual = {}) const {
+    convolve(x, layer, axis, out, activation, residual);
+  }
 };
 
 /// A filter for each channel of [rows, columns, channels], with half a kernel of zeros all round.
@@ -119,8 +123,6 @@ class Loader {
   Convolution first_convolution(const std::string& name, const Shape& shape, int stride) const;
   /// `shape` is [channels, rows, columns].
   Depthwise depthwise(const std::string& name, const Shape& shape, bool has_bias = true) const;
-  /// Makes a layer do the work of the batch norm NAME, which follows it.
-  void fold_batch_norm(const std::string& name, float epsilon, Depthwise& layer) const;
   /// NAME.weight_ih and so on, of PyTorch's LSTMCell.
   Lstm lstm(const std::string& name, int64_t inputs, int64_t hidden) const;
   /// One layer of PyTorch's LSTM whose input is as wide as its state, for ops::lstm_step: from the

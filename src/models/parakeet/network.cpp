@@ -4,12 +4,11 @@
 
 #include <cmath>
 
+#include "nn/batch_norm.h"
 #include "weights/model_folder.h"
 
 namespace melisma::parakeet {
 namespace {
-
-constexpr float kBatchNormEpsilon = 1e-5F;
 
 Config read_folder_config(const std::filesystem::path& folder) {
   Config config = read_config(ModelFile(folder / kConfigFile));
@@ -123,7 +122,7 @@ class LayerReader {
         load_.linear(name + "pointwise_conv1", {2 * width, width}, has_bias),
         load_.depthwise(name + "depthwise_conv", {width, 1, config_.taps}, has_bias),
         load_.linear(name + "pointwise_conv2", {width, width}, has_bias)};
-    load_.fold_batch_norm(name + "norm", kBatchNormEpsilon, module.depthwise);
+    module.depthwise = nn::BatchNorm(load_, name + "norm", config_.width).after(module.depthwise);
     return module;
   }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/backend.h"
-#include "models/speakers/batch_norm.h"
+#include "nn/batch_norm.h"
 
 namespace melisma::speakers {
 namespace {
@@ -204,10 +204,10 @@ class Embedding::Pass {
 Embedding::Embedding(const NamedWeights& weights, ops::Precision precision)
     : device_(weights.device), filter_bank_(device_), head_(weights, precision) {
   const auto norm = [&](const std::string& name, int64_t channels) {
-    return BatchNorm(weights, name + ".batchnorm", channels);
+    return nn::BatchNorm(weights.loader(), name + ".batchnorm", channels);
   };
-  const nn::Loader load(std::cref(weights), device_, precision);
-  const nn::Loader exact(std::cref(weights), device_, ops::Precision::f32);  // For a few rows.
+  const nn::Loader load = weights.loader(precision);
+  const nn::Loader exact = weights.loader();  // For a few rows.
   delays_ =
       norm("xvector.tdnn.nonlinear", kNarrow)
           .after(weights("xvector.tdnn.linear.weight", {kNarrow, kHeadOutputs, 5}), precision);
@@ -232,8 +232,9 @@ Embedding::Embedding(const NamedWeights& weights, ops::Precision precision)
   }
   last_norm_ = norm("xvector.out_nonlinear", kLastWidth).layer(device_);
   const Shape shape = {SpeakerNetworks::kEmbeddingSize, 2 * kLastWidth};
-  projection_ = BatchNorm(weights, "xvector.dense.nonlinear.batchnorm", shape[0], false)
-                    .after(weights("xvector.dense.linear.weight", shape), ops::Precision::f32);
+  projection_ =
+      nn::BatchNorm(weights.loader(), "xvector.dense.nonlinear.batchnorm", shape[0], false)
+          .after(weights("xvector.dense.linear.weight", shape), ops::Precision::f32);
 }
 
 std::vector<float> Embedding::run(std::span<const std::vector<float>> pieces,

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "models/speakers/batch_norm.h"
+#include "nn/batch_norm.h"
 
 namespace melisma::speakers {
 namespace {
@@ -37,7 +37,7 @@ nn::Linear widened(const NamedWeights& weights, const std::string& name, const s
              band] = stored[i];
     }
   }
-  BatchNorm repeated(weights, norm, kWidth);
+  nn::BatchNorm repeated(weights.loader(), norm, kWidth);
   for (std::vector<float>* values : {&repeated.gains, &repeated.biases}) {
     values->resize(shape[0]);
     for (int64_t i = kWidth; i < shape[0]; ++i) (*values)[i] = (*values)[i - kWidth];

@@ -108,8 +108,8 @@ Segmentation::Segmentation(const NamedWeights& weights, ops::Precision precision
     const Tensor turned = Tensor::empty(device_, {outputs, inputs});
     ops::copy(weights(fmt::format("onnx::MatMul_{}", number++), {inputs, outputs}).transpose(0, 1),
               turned);
-    linears_.push_back(
-        {ops::pack(turned, precision), weights.copied(fmt::format("{}.bias", name), {outputs})});
+    linears_.push_back({ops::pack(turned, precision),
+                        weights.loader().copied(fmt::format("{}.bias", name), {outputs})});
   }
 }
 
