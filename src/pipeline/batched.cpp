@@ -101,10 +101,8 @@ class BatchedMode final : public StreamMode {
   };
 
   void open_cutter(Stretch& stretch) {
-    stretch.cutter.emplace(
-        stretch.position / kFrameSamples, stream_.abilities().longest_window,
-        options_.vad.value_or(true) ? std::optional(options_.vad_options) : std::nullopt,
-        second_opinion_of(stream_), stream_.tally);
+    stretch.cutter.emplace(stretch.position / kFrameSamples, stream_.abilities().longest_window,
+                           stream_.voice_detection(), second_opinion_of(stream_), stream_.tally);
   }
 
   void send_windows(Stretch& stretch) {

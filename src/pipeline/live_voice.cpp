@@ -28,10 +28,6 @@ constexpr int64_t kLongestLanguageWait = 3 * kFramesPerSecond;
 /// A word that attention places this near to the end of the audio is a guess at what will come.
 constexpr double kGuessSeconds = 0.1;
 
-std::optional<VadOptions> vad_of(const TranscribeOptions& options) {
-  return options.vad.value_or(true) ? std::optional(options.vad_options) : std::nullopt;
-}
-
 }  // namespace
 
 LiveVoice::LiveVoice(StreamContext& stream, const AudioOrigin& origin, int64_t first_frame,
@@ -41,7 +37,7 @@ LiveVoice::LiveVoice(StreamContext& stream, const AudioOrigin& origin, int64_t f
       first_frame_(first_frame),
       languages_(languages),
       on_lag_(std::move(on_lag)),
-      track_(vad_of(stream.options()), second_opinion_of(stream), stream.tally) {}
+      track_(stream.voice_detection(), second_opinion_of(stream), stream.tally) {}
 
 void LiveVoice::push(std::span<const float> samples) {
   while (!samples.empty()) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/arithmetic.h"
+
 namespace melisma {
 namespace {
 
@@ -24,8 +26,7 @@ void SpeakerTrack::push(std::span<const float> samples) {
 std::vector<WindowVoices> SpeakerTrack::finish() {
   const int64_t excess =
       std::max<int64_t>(0, std::ssize(samples_) - SpeakerNetworks::kWindowSamples);
-  if (!samples_.empty())
-    start_batch(1 + (excess + kSpeakerStepSamples - 1) / kSpeakerStepSamples, true);
+  if (!samples_.empty()) start_batch(1 + divide_up(excess, kSpeakerStepSamples), true);
   collect();
   return std::move(windows_);
 }

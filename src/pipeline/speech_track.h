@@ -5,10 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "models/speech_regions.h"
-#include "models/tally.h"
-#include "models/voice_detector.h"
-#include "pipeline/levels.h"
+#include "pipeline/held_audio.h"
+#include "pipeline/voice_finder.h"
 
 namespace melisma {
 
@@ -32,21 +30,12 @@ class SpeechTrack {
   int64_t settled() const { return std::max(settled_, quiet_until_); }
   /// In order, unpadded, not empty, and cut to settled().
   std::vector<FrameRange> regions() const;
-  std::span<const float> samples(const FrameRange& range) const;
-  /// For each frame, in decibels.
-  std::span<const float> loudness(const FrameRange& range) const;
+  const HeldAudio& audio() const { return audio_; }
   /// Lets go of the audio before a settled frame, and of the regions that end by it.
   void forget_before(int64_t frame);
 
  private:
-  struct Detection {
-    Leveller leveller;
-    VoiceDetector detector;
-    SpeechRegionFinder finder;
-    double min_speech;
-  };
-
-  void detect(std::span<const float> samples, bool at_end);
+  void settle(std::span<const FrameRange> voices, bool at_end);
   /// Moves settled() on through the gap between voices that it is in, which has come to `end`.
   void settle_gap(int64_t end, bool is_whole);
   /// `end` is as above.
@@ -54,17 +43,15 @@ class SpeechTrack {
   void add_fringe_before_voice(int64_t voice_begin);
   void add(const FrameRange& region);
 
-  Tally& tally_;
   SecondOpinion second_opinion_;
-  std::unique_ptr<Detection> detection_;
+  std::unique_ptr<VoiceFinder> finder_;
+  double min_speech_;
   std::vector<FrameRange> regions_;
   int64_t settled_ = 0;
   int64_t quiet_until_ = 0;  // The gap after that still awaits its opinion, but not before this.
   /// In decibels: of the voice that ends at `settled_`, until its fringe has been looked for.
   std::optional<float> voice_peak_;
-  int64_t first_frame_ = 0;  // Of the next two.
-  std::vector<float> samples_;
-  std::vector<float> loudness_;
+  HeldAudio audio_;
 };
 
 }  // namespace melisma

@@ -52,6 +52,10 @@ class StreamContext {
   std::vector<FrameRange> clips() const;
   /// The language, if only one is allowed or the model cannot tell.
   std::optional<LanguageChoice> given_language() const;
+  /// None if it is off. Sequential mode has its own default.
+  std::optional<VadOptions> voice_detection() const {
+    return options().vad.value_or(true) ? std::optional(options().vad_options) : std::nullopt;
+  }
   /// For audio that is heard for a decision, and never written.
   Shortcuts unwritten_shortcuts() const {
     return {.fold_padding = options().fold_padding.value_or(options().shortcuts)};

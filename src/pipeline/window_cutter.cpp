@@ -34,7 +34,7 @@ std::optional<Excerpt> WindowCutter::next(std::span<const float>& samples) {
   if (regions.empty() || (!finished_ && settled <= limit + 2 * padding_)) return {};
 
   const FrameRange known{first_frame_, std::min(limit + 2 * padding_ + 1, settled)};
-  const std::span<const float> loudness = track_.loudness(known);
+  const std::span<const float> loudness = track_.audio().loudness(known);
   const Excerpt excerpt{position(),
                         {loudness.begin(), loudness.end()},
                         regions_within(regions, known),
@@ -51,7 +51,7 @@ std::optional<Excerpt> WindowCutter::next(std::span<const float>& samples) {
         unfit == regions.end() ? settled : std::midpoint(speech_end, unfit->begin);
     end = std::min({speech_end + padding_, halfway, limit}) - first_frame_;
   }
-  samples = track_.samples({first_frame_, first_frame_ + end});
+  samples = track_.audio().samples({first_frame_, first_frame_ + end});
   first_frame_ += end;
   return excerpt.part({0, end});
 }
