@@ -51,8 +51,8 @@ Json served_fields(const auto& record) {
   for_each_field(record, [&](const Field& field, const auto& member) {
     // Words have a list of their own.
     if constexpr (!std::is_same_v<decltype(member), const std::vector<Word>&>) {
-      // OpenAI's clients expect `language` even if it is empty.
-      if (field.is_served && (field.name != std::string_view("speaker") || !record.speaker.empty()))
+      if (field.is_served &&
+          (field.shown != Field::Shown::with_speakers || !record.speaker.empty()))
         put(json, field.json_name, member);
     }
   });

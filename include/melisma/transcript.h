@@ -64,7 +64,7 @@ struct Transcript {
 /// A row of the table of fields, from which JSON, the server's lists and Python's objects are made.
 struct Field {
   /// When JSON has it. An optional one that is unset is always left out.
-  enum class Shown { always, unless_empty, with_words, with_token_logprobs };
+  enum class Shown { always, unless_empty, with_speakers, with_words, with_token_logprobs };
 
   const char* name;
   Shown shown = Shown::always;
@@ -82,7 +82,7 @@ void for_each_field(MaybeConst<Word> auto& word, const auto& visit) {
   visit({"start"}, word.start);
   visit({"end"}, word.end);
   visit({.name = "probability", .is_served = false}, word.probability);
-  visit({"speaker", Field::Shown::unless_empty}, word.speaker);
+  visit({"speaker", Field::Shown::with_speakers}, word.speaker);
 }
 
 void for_each_field(MaybeConst<Turn> auto& turn, const auto& visit) {
@@ -105,7 +105,7 @@ void for_each_field(MaybeConst<Segment> auto& segment, const auto& visit) {
   visit({"language", unless_empty}, segment.language);
   visit({"track"}, segment.track);
   visit({"channel"}, segment.channel);
-  visit({"speaker", unless_empty}, segment.speaker);
+  visit({"speaker", with_speakers}, segment.speaker);
   visit({"words", with_words, /*is_served=*/false}, segment.words);
   visit({"token_logprobs", with_token_logprobs, /*is_served=*/false}, segment.token_logprobs);
 }

@@ -115,6 +115,7 @@ std::string json_fields(const auto& record, bool with_words, bool with_token_log
   for_each_field(record, [&](const Field& field, const auto& member) {
     if (field.shown == Field::Shown::with_words && !with_words) return;
     if (field.shown == Field::Shown::with_token_logprobs && !with_token_logprobs) return;
+    if (field.shown == Field::Shown::with_speakers && record.speaker.empty()) return;
     const std::string value = json(member);
     if (value.empty() || (field.shown == Field::Shown::unless_empty && value == R"("")")) return;
     fields += fmt::format(R"({}"{}": {})", fields.empty() ? "" : ", ", field.json_name, value);
