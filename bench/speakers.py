@@ -86,8 +86,11 @@ def phrase_of(utterance: Samples) -> Samples:
     return utterance[800 * first : 800 * (first + 21 + int(levels[first:][20:37].argmin()))]
 
 
-def splice(folder: Path, readers: int, minutes: float, seed: int) -> tuple[Samples, Turns]:
-    """The readers with most utterances take turns, a quarter of which are under 2 s."""
+def splice(
+    folder: Path, readers: int, minutes: float, seed: int, brief: int = 0
+) -> tuple[Samples, Turns]:
+    """The readers with most utterances take turns, a quarter of which are under 2 s.
+    The first of them has only so many `brief` turns, if any are given, and all under 2 s."""
     files = sorted(folder.glob("*.flac"))
     counts = Counter(file.name.split("-")[0] for file in files)
     chance = random.Random(seed)
@@ -100,9 +103,15 @@ def splice(folder: Path, readers: int, minutes: float, seed: int) -> tuple[Sampl
     turns: Turns = []
     now = 0.0
     while now < 60 * minutes:
-        name = chance.choice([each for each in chosen if not turns or each != turns[-1][2]])
+        talkers = chosen[1:] if brief else chosen
+        name = chance.choice(
+            [each for each in talkers if not turns or each != turns[-1][2]] or talkers
+        )
+        due = int(now / (60 * minutes) * (brief + 1))
+        is_brief = sum(speaker == chosen[0] for *_, speaker in turns) < due
+        name = chosen[0] if is_brief else name
         turn = chance.choice(speech[name])
-        turn = phrase_of(turn) if chance.random() < 0.25 else turn
+        turn = phrase_of(turn) if chance.random() < 0.25 or is_brief else turn
         turns.append((now, now + len(turn) / RATE, name))
         pieces += [turn, np.zeros(round(RATE * chance.uniform(0, 0.6)))]
         now += (len(turn) + len(pieces[-1])) / RATE
@@ -130,6 +139,7 @@ def main() -> None:
     parser.add_argument("--readers", type=int, default=4)
     parser.add_argument("--minutes", type=float, default=5)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--brief", type=int, default=0, help="the short turns of one reader")
     split = [*sys.argv, "--"].index("--")
     args, flags = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
     with tempfile.TemporaryDirectory() as name:
@@ -139,7 +149,7 @@ def main() -> None:
                 transcribe([args.folder], scratch, flags)
             guesses = read_rttm(list((args.hypotheses or scratch).glob("*.rttm")))
             return score_turns(read_rttm([args.folder / "reference.rttm"]), guesses)
-        samples, turns = splice(args.folder, args.readers, args.minutes, args.seed)
+        samples, turns = splice(args.folder, args.readers, args.minutes, args.seed, args.brief)
         with wave.open(str(scratch / "talk.wav"), "wb") as file:
             file.setparams((1, 2, RATE, 0, "NONE", ""))
             file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())

@@ -45,12 +45,10 @@ class Diarization final : public StreamMode {
     std::vector<const VoicePrint*> prints;
     for (const HeardStretch& stretch : stretches_) add_prints(stretch.windows, prints);
     const int most = options_.count > 0 ? options_.count : options_.most;
-    const std::vector<VoicePrint> speakers = find_speakers(
-        prints, std::max(options_.count, options_.fewest), most > 0 ? most : SIZE_MAX);
-    std::vector<NumberedTurn> turns;
-    for (const HeardStretch& stretch : stretches_) add_turns(stretch, speakers, turns);
-    for (NumberedTurn& turn : turns) turn.end = std::min(turn.end, stream_.duration());
-    std::erase_if(turns, [](const NumberedTurn& turn) { return turn.end <= turn.start; });
+    const size_t fewest = std::max(options_.count, options_.fewest);
+    std::vector<VoicePrint> speakers = find_speakers(prints, fewest, most > 0 ? most : SIZE_MAX);
+    drop_noises(speakers, fewest);
+    std::vector<NumberedTurn> turns = turns_of(speakers);
     stream_.transcript().give_speakers(std::move(turns), names_of(speakers), stream_.vocabulary());
   }
 
@@ -101,6 +99,28 @@ class Diarization final : public StreamMode {
     std::vector<FrameRange> clips_;
     SpeakerTrack track_;
   };
+
+  std::vector<NumberedTurn> turns_of(std::span<const VoicePrint> speakers) const {
+    std::vector<NumberedTurn> turns;
+    for (const HeardStretch& stretch : stretches_) add_turns(stretch, speakers, turns);
+    for (NumberedTurn& turn : turns) turn.end = std::min(turn.end, stream_.duration());
+    std::erase_if(turns, [](const NumberedTurn& turn) { return turn.end <= turn.start; });
+    return turns;
+  }
+
+  /// A moment of an odd voice with no words in it is somebody's laugh or cough.
+  void drop_noises(std::vector<VoicePrint>& speakers, size_t fewest) const {
+    constexpr double kLongestNoise = 4;
+    const auto is_short = [](const VoicePrint& print) { return print.seconds < kLongestNoise; };
+    if (std::ranges::none_of(speakers, is_short)) return;
+    const std::set<int> talkers =
+        speakers_with_words(stream_.transcript().waiting(), turns_of(speakers));
+    for (auto i = static_cast<int>(speakers.size()); i-- > 0;) {
+      if (is_short(speakers[i]) && !talkers.contains(i) &&
+          speakers.size() > std::max<size_t>(1, fewest))
+        speakers.erase(speakers.begin() + i);
+    }
+  }
 
   /// Of whoever says most in it.
   VoiceDirection print_of(const Voice& voice) const {

@@ -26,6 +26,8 @@ class TranscriptBuilder {
   void report_progress(double seconds);
   /// Both.
   void release(double seconds);
+  /// Those that are not yet passed on, by their starts.
+  std::vector<Segment> waiting() const { return {waiting_.begin(), waiting_.end()}; }
   /// With `diarize`, nothing is passed on until this has labelled all the segments.
   void give_speakers(std::vector<NumberedTurn> turns, std::vector<std::string> names,
                      const Vocabulary& vocabulary);

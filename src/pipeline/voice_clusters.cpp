@@ -10,6 +10,8 @@ namespace {
 
 /// A shorter print says more about what was said than about who said it.
 constexpr double kTellingSeconds = 2;
+/// One of this length can still show that somebody else speaks.
+constexpr double kBriefSeconds = 0.66;
 /// Prints are grouped while their mean likeness is above this.
 constexpr float kTightLikeness = 0.45F;
 /// Two groups of many prints are one person if their means are so alike.
@@ -143,6 +145,12 @@ bool join_larger(std::vector<VoiceGroup>& groups, const auto& merit) {
   return groups.size() < size;
 }
 
+/// The least likeness of the mean of so many seconds of prints to their own speaker. The mean of
+/// few is partly noise, and so less like anybody; at `noisy` seconds it is half noise.
+double likeness_to_own(double seconds, double noisy) {
+  return kSameSpeaker * std::sqrt(seconds / (seconds + noisy));
+}
+
 /// `strictness` is added to every threshold.
 std::vector<VoiceGroup> speakers_at(std::span<const VoiceGroup> groups,
                                     std::span<const VoiceMerge> merges, float strictness) {
@@ -152,12 +160,10 @@ std::vector<VoiceGroup> speakers_at(std::span<const VoiceGroup> groups,
   std::vector<VoiceGroup> speakers = merged(groups, {merges.begin(), too_loose});
   double total = 0;
   for (const VoiceGroup& speaker : speakers) total += speaker.seconds;
-  // The mean of few prints is partly noise, and so less like anybody. At so many seconds it is half
-  // noise; more in a long recording, which has more coughs and laughs.
+  // A long recording has more coughs and laughs.
   const double noisy = std::clamp(total / 100, 4.0, 30.0);
   const auto merit = [&](const VoicePrint& smaller, const VoicePrint& larger) {
-    return likeness(smaller, larger) - strictness -
-           kSameSpeaker * std::sqrt(smaller.seconds / (smaller.seconds + noisy));
+    return likeness(smaller, larger) - strictness - likeness_to_own(smaller.seconds, noisy);
   };
   while (join_larger(speakers, merit)) continue;
   return speakers;
@@ -179,6 +185,32 @@ void reduce_to(size_t most, std::vector<VoiceGroup>& groups) {
     means[earlier] = groups[earlier].mean();
     groups.erase(groups.begin() + static_cast<ptrdiff_t>(later));
     means.erase(means.begin() + static_cast<ptrdiff_t>(later));
+  }
+}
+
+/// Adds those who only ever say a few words, and sound like none of the speakers.
+void add_brief_speakers(std::span<const VoicePrint* const> prints,
+                        std::vector<VoiceGroup>& speakers) {
+  constexpr float kStranger = 0.35F;
+  constexpr double kLeastSeconds = 1;
+  constexpr double kNoisySeconds = 6;
+  const std::vector<VoicePrint> known = means_of(speakers);
+  const auto is_unlike_all = [&](const VoicePrint& print, double most) {
+    return std::ranges::all_of(
+        known, [&](const VoicePrint& each) { return likeness(print, each) < most; });
+  };
+  std::vector<VoiceGroup> groups;
+  for (const VoicePrint* print : prints) {
+    const bool is_brief = print->seconds >= kBriefSeconds && print->seconds < kTellingSeconds;
+    if (is_brief && is_unlike_all(*print, kStranger))
+      groups.push_back({print->direction, 1, print->seconds, print->origin});
+  }
+  groups = few_enough(std::move(groups));
+  for (VoiceGroup& group : speakers_at(groups, merges_of(groups), 0)) {
+    if (group.seconds >= kLeastSeconds &&
+        is_unlike_all(group.mean(), likeness_to_own(group.seconds, kNoisySeconds))) {
+      speakers.push_back(std::move(group));
+    }
   }
 }
 
@@ -210,7 +242,7 @@ std::vector<VoicePrint> find_speakers(std::span<const VoicePrint* const> prints,
   std::vector<VoiceMerge> merges;
   std::vector<VoiceGroup> speakers;
   // Somebody who is missing is likelier to have said little than to sound like another.
-  for (const double shortest : {kTellingSeconds, kTellingSeconds / 3}) {
+  for (const double shortest : {kTellingSeconds, kBriefSeconds}) {
     groups.clear();
     for (const VoicePrint* print : prints) {
       if (print->seconds >= std::min(shortest, needed))
@@ -219,6 +251,8 @@ std::vector<VoicePrint> find_speakers(std::span<const VoicePrint* const> prints,
     groups = few_enough(std::move(groups));
     merges = merges_of(groups);
     speakers = speakers_at(groups, merges, 0);
+    if (shortest == kTellingSeconds && needed >= kTellingSeconds)
+      add_brief_speakers(prints, speakers);
     if (speakers.size() >= fewest) break;
   }
   for (int step = 1; speakers.size() < std::min(fewest, groups.size()); ++step) {

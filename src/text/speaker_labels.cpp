@@ -128,6 +128,16 @@ std::vector<int> speakers_of(std::span<const Word* const> words,
   return speakers;
 }
 
+std::set<int> speakers_with_words(std::span<const Segment> segments,
+                                  std::vector<NumberedTurn> turns) {
+  std::set<int> found;
+  if (turns.empty()) return found;
+  std::ranges::stable_sort(turns, {}, &NumberedTurn::start);
+  for (const std::vector<int>& speakers : speakers_by_segment(segments, turns))
+    found.insert(speakers.begin(), speakers.end());
+  return found;
+}
+
 void label_speakers(std::vector<NumberedTurn> turns, std::vector<std::string> names,
                     const Vocabulary& vocabulary, Transcript& transcript) {
   std::vector<Segment>& segments = transcript.segments;

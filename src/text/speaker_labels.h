@@ -1,6 +1,7 @@
 // Who said each word. Times are in seconds.
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct NumberedTurn {
 /// and dear inside a phrase. Both are in order, and there is a turn.
 std::vector<int> speakers_of(std::span<const Word* const> words,
                              std::span<const NumberedTurn> turns);
+
+/// Those whom `label_speakers` would give any.
+std::set<int> speakers_with_words(std::span<const Segment> segments,
+                                  std::vector<NumberedTurn> turns);
 
 /// Gives a transcript its turns, and each word and segment its speaker, dividing segments where
 /// that changes. `names` has one for each speaker; those that are empty get `Speaker 1` and so on,

@@ -55,11 +55,20 @@ TEST(VoiceClusters, ObeyTheLimits) {
   EXPECT_EQ(three.speakers(5, 5), 5U);
 }
 
-TEST(VoiceClusters, AGivenNumberFindsSomebodyWhoSaysLittle) {
+TEST(VoiceClusters, FindSomebodyWhoSaysLittle) {
   Prints two(2, 30);
   VoicePrint& third = two.all.emplace_back(VoicePrint{VoiceDirection(192), 1});
   third.direction[7] = 1;
+  EXPECT_GT(likeness(two.found(0, SIZE_MAX).back(), third), 0.99);
+  third.seconds = 0.7;
+  EXPECT_EQ(two.speakers(), 2U);
   EXPECT_GT(likeness(two.found(3, 3).back(), third), 0.99);
+}
+
+TEST(VoiceClusters, AShortPrintOfAKnownVoiceIsNobodyNew) {
+  Prints two(2, 30);
+  for (VoicePrint print : Prints(2, 20, 2.5F).all) two.all.push_back({print.direction, 1.2});
+  EXPECT_EQ(two.speakers(), 2U);
 }
 
 TEST(VoiceClusters, TakeAChannelAsEvidenceAndNotAsProof) {
