@@ -11,6 +11,8 @@ inline constexpr int kFailure = 1;
 inline constexpr int kWrongCall = 2;
 
 int transcribe_command(Flags& flags);
+int align_command(Flags& flags);
+int format_command(Flags& flags);
 int live_command(Flags& flags);
 int serve_command(Flags& flags);
 int pull_command(Flags& flags);

@@ -22,7 +22,7 @@ std::string label_of(const Segment& segment) {
 
 std::string segment_line(const Segment& segment) {
   const std::string text(strip(on_one_line(segment.text)));
-  if (text.empty()) return {};
+  if (text.empty() || is_unspoken(segment)) return {};
   return fmt::format("[{} --> {}]  {}{}\n", clock_time(segment.start), clock_time(segment.end),
                      label_of(segment), text);
 }

@@ -12,7 +12,7 @@
 
 namespace melisma::cli {
 
-/// With its times and a line break; empty if it has no text.
+/// With its times and a line break; empty if it has no text, or was not spoken.
 std::string segment_line(const Segment& segment);
 
 /// What the user sees of jobs that run at once: their segments in the order of the jobs, and one

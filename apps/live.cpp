@@ -113,11 +113,11 @@ int live_command(Flags& flags) {
   Transcript& transcript = event->transcript;
   if (!request.options.word_timestamps) {
     transcript.has_words = false;
-    for (Segment& segment : transcript.segments) segment.words.clear();
+    for (Segment& segment : transcript.segments) put_words_away(segment);
   }
   if (transcript.duration > 0) {  // Also if the input failed later on.
     const auto postponed = interrupts.postpone();
-    write_results(job, transcript, request.output, request.writer);
+    write_results(job, transcript, request.output, request.writer, console);
     for (const Format format : request.output.formats) {
       if (!request.quiet) console.note("Wrote " + job.result(format).string());
     }

@@ -25,6 +25,8 @@ struct Command {
 
 constexpr std::array kCommands = {
     Command{"transcribe", "Turn speech into timed text", transcribe_command},
+    Command{"align", "Give times to a text or subtitles that you have", align_command},
+    Command{"format", "Write a saved transcript again, in another format", format_command},
     Command{"live", "Caption a microphone or a pipe as people speak", live_command},
     Command{"serve", "Serve OpenAI's audio API and a web page", serve_command},
     Command{"pull", "Download models and print where they are", pull_command},

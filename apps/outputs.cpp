@@ -113,6 +113,7 @@ std::vector<Job> plan_jobs(std::vector<AudioFile> inputs, const OutputChoice& ou
   std::vector<Name> names(inputs.begin(), inputs.end());
   std::set<fs::path> real_inputs;
   for (const AudioFile& input : inputs) real_inputs.insert(real_path(input.path));
+  real_inputs.insert(real_path(output.script));
   while (separate_equal_names(names) || move_off_inputs(names, real_inputs, output)) {
   }
 
@@ -140,9 +141,11 @@ void prepare_folders(const std::vector<Job>& jobs, const OutputChoice& output) {
 
 bool is_up_to_date(const Job& job, const OutputChoice& output) {
   std::error_code absent;
-  const bool is_file = !job.input.is_stdin() && fs::is_regular_file(job.input.path, absent);
-  const fs::file_time_type changed =
-      is_file ? fs::last_write_time(job.input.path, absent) : fs::file_time_type::min();
+  fs::file_time_type changed = fs::file_time_type::min();
+  for (const fs::path& input : {job.input.path, output.script}) {
+    if (input != "-" && fs::is_regular_file(input, absent))
+      changed = std::max(changed, fs::last_write_time(input, absent));
+  }
   return std::ranges::all_of(output.formats, [&](Format format) {
     const fs::path result = job.result(format);
     return fs::is_regular_file(result, absent) && fs::last_write_time(result, absent) >= changed;
@@ -150,7 +153,12 @@ bool is_up_to_date(const Job& job, const OutputChoice& output) {
 }
 
 void write_results(const Job& job, const Transcript& transcript, const OutputChoice& output,
-                   const WriterOptions& options) {
+                   WriterOptions options, Console& console) {
+  // Each format of subtitles would say much the same.
+  options.on_warning = [&, is_first = true](const std::string& line) mutable {
+    if (std::exchange(is_first, false))
+      console.warning(fmt::format("{}: {}", job.input.name(), line));
+  };
   for (const Format format : output.formats) {
     const fs::path path = job.result(format);
     make_folder(path.parent_path());

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "console.h"
 #include "melisma/audio.h"
 #include "melisma/writers.h"
 
@@ -10,7 +11,8 @@ namespace melisma::cli {
 
 struct OutputChoice {
   std::filesystem::path folder;
-  std::vector<Format> formats;  ///< None writes no files.
+  std::vector<Format> formats;        ///< None writes no files.
+  std::filesystem::path script = {};  ///< An input too, if there is one.
 };
 
 /// An input, and where its results go.
@@ -29,10 +31,10 @@ std::vector<Job> plan_jobs(std::vector<AudioFile> inputs, const OutputChoice& ou
 /// of its subfolders that the jobs need and that exist.
 void prepare_folders(const std::vector<Job>& jobs, const OutputChoice& output);
 
-/// Whether every result exists, and the input, if it is a file, has not changed since.
+/// Whether every result exists, and no input that is a file has changed since.
 bool is_up_to_date(const Job& job, const OutputChoice& output);
 
 void write_results(const Job& job, const Transcript& transcript, const OutputChoice& output,
-                   const WriterOptions& options);
+                   WriterOptions options, Console& console);
 
 }  // namespace melisma::cli

@@ -164,7 +164,7 @@ class InputTranscriber {
       };
       const Transcript transcript = transcriber.transcribe(*audio, request_.options, hooks);
       const auto postponed = interrupts_.postpone();
-      write_results(jobs_[job], transcript, request_.output, request_.writer);
+      write_results(jobs_[job], transcript, request_.output, request_.writer, console_);
       ++done_;
       if (detects_language_) return describe_languages(input, transcript);
     } catch (const std::exception& error) {
@@ -204,10 +204,7 @@ class InputTranscriber {
   std::atomic<size_t> failed_ = 0;
 };
 
-}  // namespace
-
-int transcribe_command(Flags& flags) {
-  const std::optional<TranscribeRequest> request = parse_transcribe_flags(flags);
+int run_request(const std::optional<TranscribeRequest>& request) {
   if (!request) return kSuccess;
   // A closed pipe and a file-size limit become errors from write, so that nothing is left half
   // done.
@@ -215,5 +212,10 @@ int transcribe_command(Flags& flags) {
   std::signal(SIGXFSZ, SIG_IGN);
   return InputTranscriber(*request).execute();
 }
+
+}  // namespace
+
+int transcribe_command(Flags& flags) { return run_request(parse_transcribe_flags(flags)); }
+int align_command(Flags& flags) { return run_request(parse_align_flags(flags)); }
 
 }  // namespace melisma::cli

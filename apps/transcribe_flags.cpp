@@ -31,7 +31,7 @@ void add_formats(Text text, std::vector<Format>& formats) {
     const size_t choice = parse_choice(name, choices);
     for (size_t index = 0; index < kFormatNames.size(); ++index) {
       const auto format = static_cast<Format>(index);
-      const bool chosen = index == choice || (name == "all" && format != Format::rttm);
+      const bool chosen = index == choice || (name == "all" && format <= Format::json);
       if (chosen && std::ranges::count(formats, format) == 0) formats.push_back(format);
     }
   }
@@ -44,7 +44,7 @@ void declare_output(Flags& flags, TranscribeRequest& request) {
     request.output.folder = text;
   });
   flags.value("-f,--output-format FORMAT,...",
-              "txt, vtt, srt, tsv, json, all of those, or rttm [all]",
+              "txt, vtt, srt, tsv, json, all of those, lrc, ass or rttm [all]",
               [&](Text text) { add_formats(text, request.output.formats); });
 }
 
@@ -60,32 +60,51 @@ void warn_if(bool idle, Text flag, Text reason, TranscribeRequest& request) {
   if (idle) request.warnings.push_back(fmt::format("{} has no effect {}", flag, reason));
 }
 
-void check_output_flags(TranscribeRequest& request) {
-  const auto writes = [&](Format format) {
-    return std::ranges::count(request.output.formats, format) > 0;
-  };
+bool writes(const TranscribeRequest& request, Format format) {
+  return std::ranges::count(request.output.formats, format) > 0;
+}
+
+Layout layout_for(const TranscribeRequest& request) {
+  const bool is_reference =
+      mode_of(request.options) == Mode::sequential && request.output.script.empty();
+  return layout_of(request.writer, is_reference ? Layout::segments : Layout::broadcast);
+}
+
+void settle_output(TranscribeRequest& request) {
+  OutputChoice& output = request.output;
+  if (output.formats.empty() && !output.folder.empty()) add_formats("all", output.formats);
+  if (output.folder.empty()) output.folder = ".";
   const WriterOptions& writer = request.writer;
-  for (const auto& [flag, given] : {std::pair("--highlight-words", writer.highlight_words),
+  validate(writer);
+  for (const auto& [flag, given] : {std::pair("--layout", writer.layout.has_value()),
+                                    {"--highlight-words", writer.highlight_words},
                                     {"--max-line-width", writer.max_line_width > 0},
                                     {"--max-line-count", writer.max_line_count > 0},
-                                    {"--max-words-per-line", writer.max_words_per_line > 0}}) {
-    if (given && !request.options.word_timestamps) {
-      fail(ErrorKind::invalid_argument, "{} needs --word-timestamps", flag);
-    }
-    warn_if(given && !writes(Format::srt) && !writes(Format::vtt), flag,
-            "without --output-format srt or vtt", request);
+                                    {"--max-words-per-line", writer.max_words_per_line > 0},
+                                    {"--max-reading-speed", writer.max_reading_speed > 0},
+                                    {"--min-cue", writer.min_cue > 0},
+                                    {"--max-cue", writer.max_cue > 0}}) {
+    warn_if(given && std::ranges::none_of(output.formats, is_subtitles), flag,
+            "without --output-format srt, vtt, lrc or ass", request);
   }
-  warn_if(writer.max_line_count > 0 && writer.max_line_width == 0, "--max-line-count",
-          "without --max-line-width", request);
-  warn_if(writer.max_words_per_line > 0 && writer.max_line_width > 0 && writer.max_line_count > 0,
+  const bool by_segments = layout_for(request) == Layout::segments;
+  warn_if(by_segments && writer.max_line_count > 0 && writer.max_line_width == 0,
+          "--max-line-count", "without --max-line-width", request);
+  warn_if(by_segments && writer.max_words_per_line > 0 && writer.max_line_width > 0 &&
+              writer.max_line_count > 0,
           "--max-words-per-line", "with both --max-line-width and --max-line-count", request);
-  warn_if(writer.token_logprobs && !writes(Format::json), "--token-logprobs",
+  warn_if(writer.token_logprobs && !writes(request, Format::json), "--token-logprobs",
           "without --output-format json", request);
-  if (writes(Format::rttm) && !request.options.speakers.diarize)
-    fail(ErrorKind::invalid_argument, "--output-format rttm needs --diarize");
-  if (request.skip_existing && request.output.formats.empty()) {
-    fail(ErrorKind::invalid_argument, "--skip-existing needs --output-dir or --output-format");
-  }
+}
+
+/// Sequential mode times words only if it is asked to.
+bool needs_word_timestamps(const TranscribeRequest& request) {
+  const WriterOptions& writer = request.writer;
+  return mode_of(request.options) == Mode::sequential &&
+         std::ranges::any_of(request.output.formats, is_subtitles) &&
+         (layout_for(request) != Layout::segments || writer.highlight_words ||
+          writer.max_line_width > 0 || writer.max_words_per_line > 0 ||
+          writes(request, Format::ass));
 }
 
 // Warnings and not wrong calls, since the `whisper` command takes most of these combinations.
@@ -118,22 +137,20 @@ void check_decoding_flags(TranscribeRequest& request) {
 }
 
 void settle(TranscribeRequest& request) {
-  OutputChoice& output = request.output;
-  if (output.formats.empty() && !output.folder.empty()) add_formats("all", output.formats);
-  if (output.folder.empty()) output.folder = ".";
   request.show_segments &= !request.quiet;
-  check_output_flags(request);
+  settle_output(request);
+  if (writes(request, Format::rttm) && !request.options.speakers.diarize)
+    fail(ErrorKind::invalid_argument, "--output-format rttm needs --diarize");
+  if (request.skip_existing && request.output.formats.empty())
+    fail(ErrorKind::invalid_argument, "--skip-existing needs --output-dir or --output-format");
+  request.options.word_timestamps |= needs_word_timestamps(request);
   validate(request.options);
   check_decoding_flags(request);
 }
 
-}  // namespace
-
-std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags) {
-  TranscribeRequest request;
+/// All but the operands. False if help was asked for.
+bool parse_model_flags(Flags& flags, TranscribeRequest& request) {
   std::optional<double> temperature_step;
-  flags.operands("INPUT", "An audio or video file, a folder of them, or - for standard input",
-                 request.inputs);
   declare_output(flags, request);
   declare_reports(flags, request);
   flags.options(options_of(request.writer));
@@ -145,14 +162,56 @@ std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags) {
                 temperature_step =
                     text == "None" ? 0 : parse_number(text, kLeastTemperatureStep, 100);
               });
-  if (!flags.parse()) return {};
+  if (!flags.parse()) return false;
 
   if (temperature_step) {
     step_temperatures(*temperature_step, flags.was_given("--temperature"),
                       request.options.temperatures);
   }
+  return true;
+}
+
+}  // namespace
+
+std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags) {
+  TranscribeRequest request;
+  flags.operands("INPUT", "An audio or video file, a folder of them, or - for standard input",
+                 request.inputs);
+  if (!parse_model_flags(flags, request)) return {};
   settle(request);
   read_voices(request.options.speakers);
+  return request;
+}
+
+std::optional<TranscribeRequest> parse_align_flags(Flags& flags) {
+  TranscribeRequest request;
+  std::vector<std::string>& inputs = request.inputs;
+  std::string encoding;
+  flags.operands("AUDIO TEXT", "A recording, and its text: plain, SRT, WebVTT or LRC. One may be -",
+                 inputs);
+  flags.text("--encoding NAME", "That of TEXT, such as windows-1250 [detected]", encoding);
+  if (!parse_model_flags(flags, request)) return {};
+  if (std::error_code absent; inputs.size() != 2 || inputs[0] == inputs[1] ||
+                              std::filesystem::is_directory(inputs[0], absent))
+    fail(ErrorKind::invalid_argument, "align takes one recording and then its text");
+  request.output.script = inputs[1];
+  inputs.pop_back();
+  request.options.word_timestamps = true;
+  settle(request);
+  read_voices(request.options.speakers);
+  request.options.script = std::make_shared<Script>(read_script(
+      request.output.script, encoding, [&](Text line) { request.warnings.push_back(line); }));
+  return request;
+}
+
+std::optional<TranscribeRequest> parse_format_flags(Flags& flags) {
+  TranscribeRequest request;
+  flags.operands("INPUT", "The json of melisma or openai/whisper, or - for standard input",
+                 request.inputs);
+  declare_output(flags, request);
+  flags.options(options_of(request.writer));
+  if (!flags.parse()) return {};
+  settle_output(request);
   return request;
 }
 

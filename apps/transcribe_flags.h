@@ -29,6 +29,9 @@ struct TranscribeRequest {
 
 /// Nothing if help was asked for. Refuses every wrong call that can be told without the model.
 std::optional<TranscribeRequest> parse_transcribe_flags(Flags& flags);
+/// The same for `melisma align`, whose text this reads, and `melisma format`, which has no model.
+std::optional<TranscribeRequest> parse_align_flags(Flags& flags);
+std::optional<TranscribeRequest> parse_format_flags(Flags& flags);
 
 /// The same for `melisma live`, which has one input at most.
 struct LiveRequest : TranscribeRequest {

@@ -21,7 +21,7 @@ from collections.abc import Sequence
 from typing import Literal, TypedDict
 '''
 OPTIONS_SUMMARY = "What `Model.transcribe` takes as keywords: the flags of `melisma transcribe`."
-LAYOUT_SUMMARY = "How a transcript is written. Those for subtitles need word timestamps."
+LAYOUT_SUMMARY = "How a transcript is written."
 
 
 class Row(NamedTuple):

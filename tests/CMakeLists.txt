@@ -39,6 +39,7 @@ if(NOT MELISMA_OPERATORS_ONLY)
   # Their threads wait for each other by spinning, which is slow on a shared core.
   set_tests_properties(operator_tests pipeline_tests PROPERTIES PROCESSORS 2)
   melisma_test(io_tests "melisma_io;melisma_test_support" io)
+  melisma_test(text_tests melisma_test_support text)
   melisma_test(server_tests "melisma_engine;rapidcheck" server)
   target_sources(server_tests PRIVATE ../apps/serve/form.cpp ../apps/serve/messages.cpp
     ../apps/serve/wyoming_events.cpp)

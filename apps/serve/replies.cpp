@@ -49,8 +49,10 @@ void put(Json& json, const char* key, const std::optional<Value>& value) {
 Json served_fields(const auto& record) {
   Json json;
   for_each_field(record, [&](const Field& field, const auto& member) {
-    // Words have a list of their own.
-    if constexpr (!std::is_same_v<decltype(member), const std::vector<Word>&>) {
+    // Words have a list of their own, and only an aligned segment has a cue.
+    using Member = std::remove_cvref_t<decltype(member)>;
+    if constexpr (!std::is_same_v<Member, std::vector<Word>> &&
+                  !std::is_same_v<Member, std::optional<WrittenCue>>) {
       if (field.is_served &&
           (field.shown != Field::Shown::with_speakers || !record.speaker.empty()))
         put(json, field.json_name, member);
@@ -120,18 +122,18 @@ std::string warning_header(std::span<const std::string> warnings) {
   return dump(list, /*ascii=*/true);
 }
 
+/// The writer's warning goes after the others.
 Response formatted(const Transcript& transcript, const TranscriptRequest& request,
-                   const Model& model) {
-  switch (request.format) {
-    case ResponseFormat::text:
-      return {200, kPlainText, std::string(strip(transcript.text)) + '\n'};
-    case ResponseFormat::srt:
-      return {200, kPlainText, format_transcript(transcript, Format::srt)};
-    case ResponseFormat::vtt:
-      return {200, "text/vtt; charset=utf-8", format_transcript(transcript, Format::vtt)};
-    default:
-      return json_response(transcript_json(transcript, request, model));
+                   const Model& model, std::vector<std::string>& warnings) {
+  if (const std::optional<Format> format = request.subtitles()) {
+    WriterOptions layout = request.layout;
+    layout.on_warning = [&](const std::string& line) { warnings.push_back(line); };
+    return {200, format == Format::vtt ? "text/vtt; charset=utf-8" : kPlainText,
+            format_transcript(transcript, *format, layout)};
   }
+  if (request.format == ResponseFormat::text)
+    return {200, kPlainText, std::string(strip(transcript.text)) + '\n'};
+  return json_response(transcript_json(transcript, request, model));
 }
 
 ApiError current_failure() {
@@ -237,7 +239,7 @@ Json Replies::diarized(const Transcript& transcript) {
 Response Replies::whole(const Transcript& transcript) {
   Response response = request_.format == ResponseFormat::diarized_json
                           ? json_response(diarized(transcript))
-                          : formatted(transcript, request_, model_);
+                          : formatted(transcript, request_, model_, warnings_);
   if (!warnings_.empty()) {
     response.headers.emplace_back("Melisma-Warnings", warning_header(warnings_));
   }
@@ -271,8 +273,8 @@ std::string Replies::done_event(const Transcript& transcript) const {
                  {"total_tokens", input + output}}}};
   if (request_.format == ResponseFormat::verbose_json) {
     json["duration"] = transcript.duration;
-    json["srt"] = format_transcript(transcript, Format::srt);
-    json["vtt"] = format_transcript(transcript, Format::vtt);
+    for (const char* name : {"srt", "vtt", "lrc", "ass"})
+      json[name] = format_transcript(transcript, format_named(name), request_.layout);
   } else {
     add_lists(json, transcript.segments, 0, request_, model_);
   }

@@ -48,6 +48,7 @@ class RequestReader {
     request_.options.task = task;
     blame_if_invalid("model");  // So far the options hold only the task.
     read_file();
+    read_layout();
     if (task == Task::translate) {
       form_.reference_sizes.clear();
       std::erase_if(form_.fields, [](const FormField& field) {
@@ -86,6 +87,7 @@ class RequestReader {
   void blame_if_invalid(Text field) const {
     try {
       validate(request_.options, model_);
+      validate(request_.layout);
     } catch (const Error& error) {
       throw ApiError(400, error.what(), field);
     }
@@ -107,6 +109,17 @@ class RequestReader {
     request_.filename = is_named ? *form_.filename : "file";
     for (const Option& row : options_of(request_.audio_options)) {
       each(std::string(row.name), [&](Text text) { cli::parse_option(text, row); });
+    }
+  }
+
+  /// So is every option of subtitles.
+  void read_layout() {
+    for (const Option& row : options_of(request_.layout)) {
+      if (row.name == "token_logprobs") continue;
+      each(std::string(row.name), [&](Text text) {
+        if (row.type != Option::Type::boolean) return cli::parse_option(text, row);
+        row.set(is_true(text) ? 1.0 : 0.0);
+      });
     }
   }
 
@@ -145,8 +158,8 @@ class RequestReader {
   void read_format() {
     using enum ResponseFormat;
     each("response_format", [&](Text text) {
-      request_.format = static_cast<ResponseFormat>(
-          parse_choice(text, {"json", "verbose_json", "text", "srt", "vtt", "diarized_json"}));
+      request_.format = static_cast<ResponseFormat>(parse_choice(
+          text, {"json", "verbose_json", "text", "srt", "vtt", "diarized_json", "lrc", "ass"}));
     });
     bool wants_segments = false;
     const bool has_granularity = each("timestamp_granularities", [&](Text text) {
@@ -167,7 +180,7 @@ class RequestReader {
     if (request_.stream && request_.options.task == Task::translate) {
       reject("stream", "translations are not streamed");
     }
-    if (request_.stream && (request_.format == srt || request_.format == vtt)) {
+    if (request_.stream && request_.subtitles()) {
       reject("stream", "needs response_format json, verbose_json, diarized_json or text");
     }
   }

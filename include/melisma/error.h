@@ -16,6 +16,7 @@ enum class ErrorKind {
   device,            ///< A device that is absent, fails or is out of memory.
   output,            ///< A result that cannot be written.
   cancelled,
+  text,  ///< A script or a saved transcript that cannot be read, or a script for other audio.
 };
 
 /// What the library throws. The message is one line that names the thing and the cause.

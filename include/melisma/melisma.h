@@ -28,12 +28,14 @@ typedef enum melisma_status {
   MELISMA_DEVICE_ERROR = 5,     /**< A device that is absent, fails or is out of memory. */
   MELISMA_CANCELLED = 6,
   MELISMA_OUT_OF_MEMORY = 7,
-  MELISMA_OTHER_ERROR = 8
+  MELISMA_OTHER_ERROR = 8,
+  MELISMA_TEXT_ERROR = 9 /**< A text that cannot be read, or that belongs to other audio. */
 } melisma_status;
 
 typedef struct melisma_cancel melisma_cancel;
 typedef struct melisma_options melisma_options;
 typedef struct melisma_model melisma_model;
+typedef struct melisma_script melisma_script;
 typedef struct melisma_transcript melisma_transcript;
 typedef struct melisma_stream melisma_stream;
 
@@ -69,6 +71,9 @@ typedef struct melisma_segment {
   double compression_ratio;
   const char*
       speaker; /**< Such as "Speaker 1", or a voice's name; "" without the option diarize. */
+  /* Of an aligned line, from 0 to 1; otherwise -1. One that was not spoken has 0, and lasts no
+   * time. */
+  double confidence;
 } melisma_segment;
 
 /** Later versions may add kinds, which a program can ignore. */
@@ -172,6 +177,30 @@ MELISMA_EXPORT melisma_status melisma_transcribe_samples(melisma_model* model, c
                                                          melisma_transcript** transcript,
                                                          char** message);
 
+/* Aligning: times for a text that you have. Each line or cue becomes a segment with words. */
+
+/** Plain text, SRT, WebVTT or LRC. `encoding` is a name such as "windows-1250", or NULL to detect
+ * it. Of the options, only the callback for warnings counts. */
+MELISMA_EXPORT melisma_status melisma_script_read(const char* path, const char* encoding,
+                                                  const melisma_options* options,
+                                                  melisma_script** script, char** message);
+/** The same for a file's bytes. */
+MELISMA_EXPORT melisma_status melisma_script_parse(const char* bytes, size_t size,
+                                                   const char* encoding,
+                                                   const melisma_options* options,
+                                                   melisma_script** script, char** message);
+MELISMA_EXPORT void melisma_script_free(melisma_script* script);
+/** These are as the two functions that transcribe. */
+MELISMA_EXPORT melisma_status melisma_align_file(melisma_model* model, const char* path,
+                                                 const melisma_script* script,
+                                                 const melisma_options* options,
+                                                 melisma_transcript** transcript, char** message);
+MELISMA_EXPORT melisma_status melisma_align_samples(melisma_model* model, const float* samples,
+                                                    size_t count, const melisma_script* script,
+                                                    const melisma_options* options,
+                                                    melisma_transcript** transcript,
+                                                    char** message);
+
 /* Streams: samples in, events out. The work goes on in a thread of the stream's own, batched with
  * the model's other work, and the text does not depend on how the audio is divided into pushes.
  *
@@ -205,6 +234,12 @@ MELISMA_EXPORT void melisma_stream_free(melisma_stream* stream);
 
 /* Transcripts. Text and segments last as long as their transcript. */
 
+/** Reads the "json" of any version, or of openai/whisper. Of the options, only the callback for
+ * warnings counts. */
+MELISMA_EXPORT melisma_status melisma_transcript_load(const char* path,
+                                                      const melisma_options* options,
+                                                      melisma_transcript** transcript,
+                                                      char** message);
 MELISMA_EXPORT const char* melisma_transcript_text(const melisma_transcript* transcript);
 /** The commonest of the segments' languages. */
 MELISMA_EXPORT const char* melisma_transcript_language(const melisma_transcript* transcript);
@@ -214,7 +249,8 @@ MELISMA_EXPORT size_t melisma_transcript_segment_count(const melisma_transcript*
 /** NULL past the last one. */
 MELISMA_EXPORT const melisma_segment* melisma_transcript_segment(
     const melisma_transcript* transcript, size_t index);
-/** The whole document as "txt", "vtt", "srt", "tsv", "json" or "rttm", for melisma_string_free. */
+/** The whole document as "txt", "vtt", "srt", "lrc", "ass", "tsv", "json" or "rttm", for
+ * melisma_string_free. */
 MELISMA_EXPORT melisma_status melisma_transcript_format(const melisma_transcript* transcript,
                                                         const char* format,
                                                         const melisma_options* options,

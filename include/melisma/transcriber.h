@@ -13,6 +13,7 @@
 #include "melisma/error.h"
 #include "melisma/export.h"
 #include "melisma/model.h"
+#include "melisma/script.h"
 #include "melisma/speakers.h"
 #include "melisma/transcript.h"
 
@@ -102,6 +103,8 @@ struct TranscribeOptions {
 
   /// With `diarize`, segments come only at the end, when all the speakers are known.
   SpeakerOptions speakers = {};
+  /// The segments are then its lines, with timed words, and come only at the end. It has no row.
+  std::shared_ptr<const Script> script = {};
 };
 
 /// Throws Error (invalid_argument) for options that are wrong whatever the model and the audio.
@@ -164,6 +167,14 @@ class MELISMA_EXPORT Transcriber {
   /// Mono samples at kSampleRate.
   Transcript transcribe(std::span<const float> samples, const TranscribeOptions& options = {},
                         const TranscribeHooks& hooks = {});
+
+  /// Gives the lines of a script their times. `audio` is of either kind above. Throws Error (text)
+  /// if they do not belong together.
+  Transcript align(auto&& audio, Script script, TranscribeOptions options = {},
+                   const TranscribeHooks& hooks = {}) {
+    options.script = std::make_shared<const Script>(std::move(script));
+    return transcribe(audio, options, hooks);
+  }
 
   /// Every language of the model, the likeliest first, judged by the first 30 s of the samples.
   std::vector<LanguageProbability> detect_language(std::span<const float> samples,

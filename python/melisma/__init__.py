@@ -13,11 +13,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ._audio import Audio
-from ._errors import AudioError, DeviceError, ModelError
+from ._errors import AudioError, DeviceError, ModelError, TextError
 from ._model import Model, devices
 from ._options import Layout, Options
 from ._stream import Stream, StreamEvent
-from ._transcript import Segment, Transcript, Turn, Word
+from ._transcript import Segment, Transcript, Turn, Word, WrittenCue
 
 __all__ = [
     "Audio",
@@ -30,9 +30,11 @@ __all__ = [
     "Segment",
     "Stream",
     "StreamEvent",
+    "TextError",
     "Transcript",
     "Turn",
     "Word",
+    "WrittenCue",
     "devices",
 ]
 

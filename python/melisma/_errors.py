@@ -11,6 +11,12 @@ class AudioError(ValueError):
     __module__ = "melisma"
 
 
+class TextError(ValueError):
+    """A text or a saved transcript that cannot be read, or a text that belongs to other audio."""
+
+    __module__ = "melisma"
+
+
 class ModelError(OSError):
     """A model that is missing, damaged or not Whisper, or that cannot be downloaded."""
 

@@ -148,6 +148,41 @@ class Model:
         transcript: Transcript = _jobs.result(job, segment=on_segment)
         return transcript
 
+    def align(
+        self,
+        audio: Audio,
+        path: StrPath | None = None,
+        *,
+        text: str | bytes | None = None,
+        encoding: str | None = None,
+        sample_rate: int | None = None,
+        **options: Unpack[Options],
+    ) -> Transcript:
+        """Gives times to a text. Each line or cue becomes a segment, with words and a confidence.
+
+        Lines that were not spoken, and speech that is not in the text, are warnings. The other
+        arguments are those of `transcribe`.
+
+        Args:
+            path: A file of plain text, SRT, WebVTT or LRC.
+            text: Its content, in place of `path`.
+            encoding: That of a file or of bytes, such as "windows-1250". By default it is detected.
+
+        Raises:
+            TextError: The text cannot be read, or does not belong to the audio.
+        """
+        if (path is None) == (text is None):
+            raise TypeError("align takes either a path or text=")
+        if path is not None:
+            os.stat(path)  # For the usual exception.
+        content, encoding = (text.encode(), "UTF-8") if isinstance(text, str) else (text, encoding)
+        checked = self._engine.options(options)
+        checked = _jobs.result(checked.with_script(path or "the text", content, encoding or ""))
+        transcript: Transcript = _jobs.result(
+            start(self._engine, audio, sample_rate, checked, borrow=True)
+        )
+        return transcript
+
     def stream(
         self, audio: Audio, *, sample_rate: int | None = None, **options: Unpack[Options]
     ) -> Generator[Segment, None, None]:

@@ -116,20 +116,29 @@ class Options(TypedDict, total=False):
 
 
 class Layout(TypedDict, total=False):
-    """How a transcript is written. Those for subtitles need word timestamps.
+    """How a transcript is written.
 
     Times are seconds, and defaults are in brackets.
 
     Attributes:
-        max_line_width: Characters in a line of a subtitle; 0 is no limit [0].
-        max_line_count: Lines in a subtitle; with a width, subtitles are filled across segments [0].
-        max_words_per_line: Words in a subtitle, unless both of the above are given [0].
-        highlight_words: Underline each word of a subtitle as it is spoken [off].
+        layout: broadcast rules, the same within lines, or segments as openai/whisper; auto suits
+            the mode [auto].
+        max_line_width: Columns in a line of a subtitle; 0 suits the language [0].
+        max_line_count: Lines in a subtitle; 0 is two [0].
+        max_words_per_line: Words in a subtitle; 0 is no limit [0].
+        max_reading_speed: Characters a second; 0 suits the language [0].
+        min_cue: The least that a subtitle lasts; 0 is 5/6 [0].
+        max_cue: The most; 0 is 7 [0].
+        highlight_words: Mark each word of a subtitle as it is spoken [off].
         token_logprobs: Add each token's log-probability to json [off].
     """
 
+    layout: Literal["auto", "broadcast", "lines", "segments"] | None
     max_line_width: int
     max_line_count: int
     max_words_per_line: int
+    max_reading_speed: float
+    min_cue: float
+    max_cue: float
     highlight_words: bool
     token_logprobs: bool

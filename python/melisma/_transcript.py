@@ -8,18 +8,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Unpack
 
+from . import _jobs
 from ._errors import warn
 from ._options import Layout
 
 if TYPE_CHECKING:
     from ._native import Document
 
-Format = Literal["txt", "vtt", "srt", "tsv", "json", "rttm"]
+Format = Literal["txt", "vtt", "srt", "lrc", "ass", "tsv", "json", "rttm"]
 
-_SHAPE_SUBTITLES = ("max_line_width", "max_line_count", "max_words_per_line", "highlight_words")
+_SUBTITLES = ("srt", "vtt", "lrc", "ass")
 
 
 @dataclass(slots=True)
@@ -43,6 +44,23 @@ class Turn:
 
 
 @dataclass(slots=True)
+class WrittenCue:
+    """A cue as it stood in the subtitles that were aligned, but for its times.
+
+    Attributes:
+        format: "srt", "vtt" or "lrc".
+        markup: Its lines, with their tags. It holds while it shows its segment's text.
+        head: The lines before it: a header, notes, styles, its name.
+        settings: What follows its times.
+    """
+
+    format: str
+    markup: str
+    head: str = ""
+    settings: str = ""
+
+
+@dataclass(slots=True)
 class Segment:
     """A sentence or so.
 
@@ -60,6 +78,10 @@ class Segment:
         speaker: Such as "Speaker 1", or the name of a `voice`. Empty without `diarize`.
         original: The `text`, `start` and `end` that it was made with. Where those have changed
             since, subtitles fit the words to them.
+        word_times: Each word's text, start and end, where `words` were not asked for. Subtitles
+            are timed by them.
+        confidence: Of an aligned line, from 0, if it was not heard, to 1. One that has no place in
+            the audio also lasts no time.
     """
 
     start: float
@@ -78,6 +100,9 @@ class Segment:
     channel: int | None = field(default=None, repr=False)
     original: tuple[str, float, float] | None = field(default=None, repr=False, compare=False)
     speaker: str = field(default="", repr=False)
+    word_times: list[tuple[str, float, float]] = field(default_factory=list, repr=False)
+    confidence: float | None = field(default=None, repr=False)
+    cue: WrittenCue | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.original = self.original or (self.text, self.start, self.end)
@@ -93,6 +118,7 @@ class Transcript:
         duration: Of the audio.
         has_words: Whether word timestamps were asked for.
         turns: With `diarize`. They are in the order of their starts, and may overlap.
+        layout: Of its subtitles, unless another is asked for.
     """
 
     text: str
@@ -102,6 +128,23 @@ class Transcript:
     segments: list[Segment] = field(repr=False)
     has_words: bool = field(repr=False)
     turns: list[Turn] = field(default_factory=list, repr=False)
+    layout: Literal["broadcast", "lines", "segments"] = field(default="segments", repr=False)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Transcript:
+        """Reads the json that any version saved, or openai/whisper.
+
+        Where a segment's text or times were corrected in the file, its words follow.
+
+        Raises:
+            FileNotFoundError: There is no such file.
+            TextError: It is no transcript.
+        """
+        from ._native import load_transcript
+
+        os.stat(path)  # For the usual exception.
+        transcript: Transcript = _jobs.result(load_transcript(path))
+        return transcript
 
     def rename_speakers(self, names: Mapping[str, str]) -> None:
         """Gives speakers new names, by their old ones, in every segment, word and turn."""
@@ -112,7 +155,11 @@ class Transcript:
 
     def format(self, format: Format, **layout: Unpack[Layout]) -> str:
         """Returns the document that `save` would write."""
-        return self._document(format, layout).text()
+        document = self._document(format, layout)
+        text = document.text()
+        for message in document.warnings:
+            warn(message)
+        return text
 
     def save(
         self, path: str | os.PathLike[str], format: Format | None = None, **layout: Unpack[Layout]
@@ -121,29 +168,25 @@ class Transcript:
 
         Args:
             path: A file in a folder that exists.
-            format: txt, vtt, srt, tsv, json or rttm; by default, the path's extension.
+            format: txt, vtt, srt, lrc, ass, tsv, json or rttm; by default, the path's extension.
             **layout: See `Layout`.
 
         Raises:
             OSError: The file cannot be written. What was there before is untouched.
         """
         extension = os.path.splitext(os.fsdecode(path))[1][1:].lower()
-        self._document(format or extension, layout).write(path)
+        document = self._document(format or extension, layout)
+        document.write(path)
+        for message in document.warnings:
+            warn(message)
 
     def _document(self, format: str, layout: Layout) -> Document:
-        from ._edits import with_fitting_words
         from ._native import Document
 
         document = Document(self, format, layout)  # This checks the types of the fields.
-        if self.has_words and format in ("srt", "vtt"):
-            segments = [with_fitting_words(segment) for segment in self.segments]
-            document = Document(replace(self, segments=segments), format, layout)
         if format == "rttm" and self.segments and not self.turns:
             raise ValueError("rttm needs a transcript made with diarize=True")
         for name, value in layout.items():
-            if value and name in _SHAPE_SUBTITLES and not self.has_words:
-                raise ValueError(f"{name} needs a transcript made with word_timestamps=True")
-            is_idle = name in _SHAPE_SUBTITLES and format not in ("srt", "vtt")
-            if value and (is_idle or name == "token_logprobs" and format != "json"):
+            if value and format not in (("json",) if name == "token_logprobs" else _SUBTITLES):
                 warn(f"{name} has no effect on {format}")
         return document

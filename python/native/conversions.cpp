@@ -6,6 +6,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -95,6 +96,7 @@ void for_each_field(MaybeConst<Transcript> auto& transcript, const auto& visit) 
   visit({"segments"}, transcript.segments);
   visit({"has_words"}, transcript.has_words);
   visit({"turns"}, transcript.turns);
+  visit({"layout"}, transcript.layout);
 }
 
 template <class Record>
@@ -107,13 +109,18 @@ std::vector<std::string> field_names() {
 
 const char* class_of(const Word& /*word*/) { return "Word"; }
 const char* class_of(const Turn& /*turn*/) { return "Turn"; }
+const char* class_of(const WrittenCue& /*cue*/) { return "WrittenCue"; }
 const char* class_of(const Segment& /*segment*/) { return "Segment"; }
 const char* class_of(const Transcript& /*transcript*/) { return "Transcript"; }
 
 template <class T>
-concept Record = requires(const T& value) { class_of(value); };
+concept Record = requires(const T& value) {
+  class_of(value);
+};
 template <class T>
-concept Records = Record<typename T::value_type>;
+concept Records = Record<typename T::value_type> && std::ranges::range<T>;
+template <class T>
+concept OptionalRecord = Record<typename T::value_type> && !std::ranges::range<T>;
 
 template <class T>
 nb::object convert(const T& value, const nb::module_& classes) {
@@ -127,6 +134,10 @@ nb::object convert(const T& value, const nb::module_& classes) {
     nb::list items;
     for (const auto& item : value) items.append(convert(item, classes));
     return items;
+  } else if constexpr (OptionalRecord<T>) {
+    return value ? convert(*value, classes) : nb::none();
+  } else if constexpr (std::is_same_v<T, Layout>) {
+    return nb::cast(kLayoutNames.at(static_cast<size_t>(value)));
   } else {
     return nb::cast(value);
   }
@@ -140,6 +151,11 @@ void assign(const char* name, T& value, nb::handle given) {
     });
   } else if constexpr (Records<T>) {
     for (const nb::handle item : given) assign(name, value.emplace_back(), item);
+  } else if constexpr (OptionalRecord<T>) {
+    if (!given.is_none()) assign(name, value.emplace(), given);
+  } else if constexpr (std::is_same_v<T, Layout>) {
+    value = choose<Layout>(name, nb::str(given).c_str(),
+                           {kLayoutNames[0], kLayoutNames[1], kLayoutNames[2]});
   } else if (!nb::try_cast(given, value)) {
     throw nb::type_error(fmt::format("{} cannot be {:.80}", name, nb::repr(given).c_str()).c_str());
   }
@@ -149,12 +165,22 @@ struct Document {
   Transcript transcript;
   Format format;
   WriterOptions options;
+  std::vector<std::string> warnings;
 
   Document(nb::handle given, const std::string& format_name, const nb::dict& layout)
       : format(format_named(format_name)) {
     assign("transcript", transcript, given);
     set_options(options_of(options), layout, "Layout");
+    options.on_warning = [this](const std::string& line) { warnings.push_back(line); };
+    if (!is_subtitles(format)) return;
+    for (size_t i = 0; i < transcript.segments.size(); ++i) {
+      std::optional<WordTime> original;
+      assign("original", original, given.attr("segments")[i].attr("original"));
+      if (original)
+        std::apply(std::bind_front(follow_edits, std::ref(transcript.segments[i])), *original);
+    }
   }
+  Document(const Document&) = delete;
 };
 
 nb::module_ classes() { return nb::module_::import_("melisma._transcript"); }
@@ -179,8 +205,16 @@ void bind_conversions(nb::module_& module) {
   module.def("writer_options", describe_options<WriterOptions>);
   module.def("word_fields", field_names<Word>);
   module.def("segment_fields", field_names<Segment>);
+  module.def("load_transcript", [](const std::filesystem::path& path) {
+    return new Job([path](Channel& channel) -> Deferred {
+      return [transcript = load_transcript(path, channel.warning_handler())] {
+        return to_python(transcript);
+      };
+    });
+  });
   nb::class_<Document>(module, "Document")
       .def(nb::init<nb::handle, const std::string&, const nb::dict&>())
+      .def_ro("warnings", &Document::warnings)
       .def("text",
            [](const Document& self) {
              const ReleasedGil released;

@@ -141,6 +141,20 @@ Job* find_speech(const nb::object& array, const nb::dict& given) {
       });
 }
 
+/// Gives the options with a script: the file's, unless there is `content`.
+Job* with_script(const Options& options, const fs::path& name,
+                 const std::optional<nb::bytes>& content, const std::string& encoding) {
+  const auto bytes =
+      content ? std::optional(std::string(content->c_str(), content->size())) : std::nullopt;
+  return new Job([=, options = options](Channel& channel) mutable {
+    const WarningHandler warn = channel.warning_handler();
+    options.transcribe.script =
+        std::make_shared<Script>(bytes ? parse_script(*bytes, name.string(), encoding, warn)
+                                       : read_script(name, encoding, warn));
+    return deferred(std::move(options));
+  });
+}
+
 std::vector<fs::path> search_folder(const fs::path& folder, const nb::callable& report) {
   const auto tell = [&](const std::string& failure) { report(message_text(failure.c_str())); };
   std::vector<fs::path> paths;
@@ -153,6 +167,7 @@ std::vector<fs::path> search_folder(const fs::path& folder, const nb::callable& 
 void bind_engine(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Options>(module, "Options")
+      .def("with_script", with_script, "name"_a, "content"_a.none(), "encoding"_a)
       .def_prop_ro("chooses_track", [](const Options& self) { return !self.audio.track.empty(); })
       .def_prop_ro("chooses_channels",
                    [](const Options& self) { return self.audio.channels != Channels::automatic; });

@@ -18,6 +18,8 @@ nb::object exception_class(ErrorKind kind) {
       return ours("ModelError");
     case ErrorKind::device:
       return ours("DeviceError");
+    case ErrorKind::text:
+      return ours("TextError");
     case ErrorKind::output:
       return nb::borrow(PyExc_OSError);
     case ErrorKind::cancelled:

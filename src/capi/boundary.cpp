@@ -17,6 +17,8 @@ melisma_status status_of(ErrorKind kind) {
       return MELISMA_NETWORK_ERROR;
     case ErrorKind::device:
       return MELISMA_DEVICE_ERROR;
+    case ErrorKind::text:
+      return MELISMA_TEXT_ERROR;
     case ErrorKind::cancelled:
       return MELISMA_CANCELLED;
     case ErrorKind::output:  // The C API writes no results.

@@ -67,6 +67,10 @@ struct melisma_model {
   melisma::Transcriber transcriber;
 };
 
+struct melisma_script {
+  std::shared_ptr<const melisma::Script> value;
+};
+
 struct melisma_transcript {
   explicit melisma_transcript(melisma::Transcript transcript);
 

@@ -29,11 +29,33 @@ melisma_model* load(std::string_view name, const melisma_options& options) {
       Transcriber(model, chosen.batch_size, speaker_source(chosen.speaker_model, chosen.hub))};
 }
 
-template <class Audio>
-melisma_transcript* transcribe(melisma_model* model, Audio& audio, const melisma_options& options) {
+/// `script` may be null.
+melisma_transcript* transcribe(melisma_model* model, auto& audio, const melisma_script* script,
+                               const melisma_options& options) {
   Transcriber& transcriber = required(model, "model")->transcriber;
-  return new melisma_transcript(
-      transcriber.transcribe(audio, with_voices(options), hooks_of(options)));
+  TranscribeOptions chosen = with_voices(options);
+  if (script != nullptr) chosen.script = script->value;
+  return new melisma_transcript(transcriber.transcribe(audio, chosen, hooks_of(options)));
+}
+
+melisma_transcript* transcribe_file(melisma_model* model, const char* path,
+                                    const melisma_script* script, const melisma_options& options) {
+  AudioOptions reading = options.audio;
+  reading.cancel = options.cancel;
+  const auto audio = open_audio(required(path, "path"), warning_handler(options), reading);
+  return transcribe(model, *audio, script, options);
+}
+
+melisma_transcript* transcribe_samples(melisma_model* model, const float* samples, size_t count,
+                                       const melisma_script* script,
+                                       const melisma_options& options) {
+  const std::span<const float> audio = required_array(samples, count, "samples");
+  require_options_for_samples(options);
+  return transcribe(model, audio, script, options);
+}
+
+melisma_script* handle_of(Script script) {
+  return new melisma_script{std::make_shared<Script>(std::move(script))};
 }
 
 }  // namespace
@@ -68,7 +90,8 @@ SegmentView::SegmentView(const Segment& segment) {
               .seek = segment.seek,
               .temperature = segment.temperature,
               .compression_ratio = segment.compression_ratio,
-              .speaker = segment.speaker.c_str()};
+              .speaker = segment.speaker.c_str(),
+              .confidence = segment.confidence.value_or(-1)};
 }
 
 }  // namespace melisma::capi
@@ -89,24 +112,62 @@ void melisma_model_free(melisma_model* model) { delete model; }
 melisma_status melisma_transcribe_file(melisma_model* model, const char* path,
                                        const melisma_options* options,
                                        melisma_transcript** transcript, char** message) {
-  return produce(transcript, message, [&] {
-    const melisma_options& chosen = or_defaults(options);
-    melisma::AudioOptions reading = chosen.audio;
-    reading.cancel = chosen.cancel;
-    const auto audio =
-        melisma::open_audio(required(path, "path"), warning_handler(chosen), reading);
-    return transcribe(model, *audio, chosen);
-  });
+  return produce(transcript, message,
+                 [&] { return transcribe_file(model, path, nullptr, or_defaults(options)); });
 }
 
 melisma_status melisma_transcribe_samples(melisma_model* model, const float* samples, size_t count,
                                           const melisma_options* options,
                                           melisma_transcript** transcript, char** message) {
   return produce(transcript, message, [&] {
-    const std::span<const float> audio = required_array(samples, count, "samples");
-    const melisma_options& chosen = or_defaults(options);
-    require_options_for_samples(chosen);
-    return transcribe(model, audio, chosen);
+    return transcribe_samples(model, samples, count, nullptr, or_defaults(options));
+  });
+}
+
+melisma_status melisma_script_read(const char* path, const char* encoding,
+                                   const melisma_options* options, melisma_script** script,
+                                   char** message) {
+  return produce(script, message, [&] {
+    return handle_of(melisma::read_script(required(path, "path"),
+                                          encoding != nullptr ? encoding : "",
+                                          warning_handler(or_defaults(options))));
+  });
+}
+
+melisma_status melisma_script_parse(const char* bytes, size_t size, const char* encoding,
+                                    const melisma_options* options, melisma_script** script,
+                                    char** message) {
+  return produce(script, message, [&] {
+    return handle_of(melisma::parse_script({required_array(bytes, size, "bytes").data(), size},
+                                           "the text", encoding != nullptr ? encoding : "",
+                                           warning_handler(or_defaults(options))));
+  });
+}
+
+void melisma_script_free(melisma_script* script) { delete script; }
+
+melisma_status melisma_align_file(melisma_model* model, const char* path,
+                                  const melisma_script* script, const melisma_options* options,
+                                  melisma_transcript** transcript, char** message) {
+  return produce(transcript, message, [&] {
+    return transcribe_file(model, path, required(script, "script"), or_defaults(options));
+  });
+}
+
+melisma_status melisma_align_samples(melisma_model* model, const float* samples, size_t count,
+                                     const melisma_script* script, const melisma_options* options,
+                                     melisma_transcript** transcript, char** message) {
+  return produce(transcript, message, [&] {
+    return transcribe_samples(model, samples, count, required(script, "script"),
+                              or_defaults(options));
+  });
+}
+
+melisma_status melisma_transcript_load(const char* path, const melisma_options* options,
+                                       melisma_transcript** transcript, char** message) {
+  return produce(transcript, message, [&] {
+    return new melisma_transcript(
+        melisma::load_transcript(required(path, "path"), warning_handler(or_defaults(options))));
   });
 }
 
@@ -135,9 +196,11 @@ melisma_status melisma_transcript_format(const melisma_transcript* transcript, c
                                          const melisma_options* options, char** document,
                                          char** message) {
   return produce(document, message, [&] {
+    melisma::WriterOptions writer = or_defaults(options).writer;
+    writer.on_warning = warning_handler(or_defaults(options));
     return new_string(melisma::format_transcript(required(transcript, "transcript")->value,
                                                  melisma::format_named(required(format, "format")),
-                                                 or_defaults(options).writer));
+                                                 writer));
   });
 }
 

@@ -80,7 +80,7 @@ DecodeSettings::DecodeSettings(TranscribeOptions asked, const Abilities& abiliti
     : options(std::move(asked)),
       batched(mode_of(options) != Mode::sequential),
       is_live(mode_of(options) == Mode::live),
-      keeps_words(options.word_timestamps),
+      keeps_words(options.word_timestamps || options.script),
       languages(named_languages(options)),
       listens(abilities.listens) {
   if (const TranscribeOptions usual; abilities.keeps_pace) {
@@ -92,7 +92,7 @@ DecodeSettings::DecodeSettings(TranscribeOptions asked, const Abilities& abiliti
   shortcuts = {options.fold_padding.value_or(unasked.fold_padding),
                // Thinned, a model often stops early in audio that is cut off inside a word.
                options.thin_encoder.value_or(unasked.thin_encoder && !is_live)};
-  options.word_timestamps |= options.speakers.diarize;
+  options.word_timestamps |= options.speakers.diarize || options.script;
   if (!abilities.searches) options.temperatures = {0};
   if (options.languages.empty() && abilities.default_language)
     languages = {*abilities.default_language};

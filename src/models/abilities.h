@@ -40,6 +40,8 @@ struct Abilities {
   bool keeps_pace = false;
   /// It has beams, temperatures, and rules on which tokens may come.
   bool searches = false;
+  /// It can time a text that it is given; see Attempt::forced.
+  bool forces = false;
   /// It gives a SequentialReader.
   bool reads_sequentially = false;
   /// The frames of the longest window that folded padding changes; 0 if it has no padding.

@@ -70,6 +70,9 @@ struct Attempt {
   std::vector<int32_t> prefix = {};
   size_t temperature = 0;    ///< An index into the options'.
   int max_tokens = INT_MAX;  ///< The options may allow fewer.
+  /// Text tokens. With any, nothing is searched for: the result is the last one, with their
+  /// alignment, or with that of as many as the model can take.
+  std::vector<int32_t> forced = {};
 };
 
 /// A log-probability for each of kLanguages; minus infinity for those that are no candidates.

@@ -186,14 +186,26 @@ std::vector<Option> options_of(TranscribeOptions& options) {
 std::vector<Option> options_of(WriterOptions& options) {
   Rows rows;
   rows.topic("Layout");
+  rows.add_choice(
+      "layout", options.layout, "HOW",
+      "broadcast rules, the same within lines, or segments as openai/whisper; auto suits the mode",
+      {{"auto", {}},
+       {"broadcast", Layout::broadcast},
+       {"lines", Layout::lines},
+       {"segments", Layout::segments}});
   rows.add("max_line_width", options.max_line_width, "N",
-           "Characters in a line of a subtitle; 0 is no limit", kNotNegative);
-  rows.add("max_line_count", options.max_line_count, "N",
-           "Lines in a subtitle; with a width, subtitles are filled across segments", kNotNegative);
+           "Columns in a line of a subtitle; 0 suits the language", kNotNegative);
+  rows.add("max_line_count", options.max_line_count, "N", "Lines in a subtitle; 0 is two",
+           kNotNegative);
   rows.add("max_words_per_line", options.max_words_per_line, "N",
-           "Words in a subtitle, unless both of the above are given", kNotNegative);
+           "Words in a subtitle; 0 is no limit", kNotNegative);
+  rows.add("max_reading_speed", options.max_reading_speed, "N",
+           "Characters a second; 0 suits the language", {0, 1000});
+  rows.add("min_cue", options.min_cue, "SECONDS", "The least that a subtitle lasts; 0 is 5/6",
+           {0, 3600});
+  rows.add("max_cue", options.max_cue, "SECONDS", "The most; 0 is 7", {0, 3600});
   rows.add("highlight_words", options.highlight_words, "",
-           "Underline each word of a subtitle as it is spoken");
+           "Mark each word of a subtitle as it is spoken");
   rows.add("token_logprobs", options.token_logprobs, "",
            "Add each token's log-probability to json");
   return rows.take();

@@ -57,6 +57,7 @@ void validate_mode(const TranscribeOptions& options) {
   if (mode_of(options) == Mode::live) {
     if (!options.clips.empty()) fail(kWrongCall, "live mode takes no clip timestamps");
     if (!options.prefix.empty()) fail(kWrongCall, "live mode takes no prefix");
+    if (options.script) fail(kWrongCall, "live mode cannot align a text");
   } else if (options.latency != usual.latency || options.end_pause != usual.end_pause) {
     fail(kWrongCall, "the latency and the end pause need live mode");
   }
@@ -128,6 +129,13 @@ void validate(const TranscribeOptions& options) {
   validate_speakers(options);
 }
 
-void validate(const WriterOptions& options) { validate_limits(options); }
+void validate(const WriterOptions& options) {
+  validate_limits(options);
+  if (options.max_cue > 0 && options.min_cue > options.max_cue)
+    fail(kWrongCall, "min cue: {} is over the max cue, {}", options.min_cue, options.max_cue);
+  if (options.layout == Layout::segments &&
+      (options.max_reading_speed > 0 || options.min_cue > 0 || options.max_cue > 0))
+    fail(kWrongCall, "the layout of segments has no reading speed, and no min or max cue");
+}
 
 }  // namespace melisma

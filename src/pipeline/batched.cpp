@@ -4,6 +4,7 @@
 #include <list>
 
 #include "pipeline/doubtful_text.h"
+#include "pipeline/script_forcer.h"
 #include "pipeline/second_opinion.h"
 #include "pipeline/stitcher.h"
 #include "pipeline/window_cutter.h"
@@ -129,6 +130,10 @@ class BatchedMode final : public StreamMode {
     window.reviewer = std::make_shared<ExcerptReviewer>(
         stream_.transcription(), abilities, std::move(excerpt), stream_.prompts().prompt(),
         language ? nullptr : std::move(languages), descent);
+    std::shared_ptr<Reviewer> reviewer = window.reviewer;
+    if (stream_.script && abilities.forces)
+      reviewer =
+          std::make_shared<ScriptForcer>(window.reviewer, stream_.transcription(), stream_.script);
     window.done =
         stream_.submit({.features = window.features,
                         .start = window.excerpt().start,
@@ -138,7 +143,7 @@ class BatchedMode final : public StreamMode {
                                     .prefix = window.prefix},
                         .stretches = window.reviewer->stretches(),
                         .silences = window.excerpt().silences(),
-                        .reviewer = window.reviewer});
+                        .reviewer = reviewer});
     return window;
   }
 

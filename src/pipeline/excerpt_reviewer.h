@@ -53,6 +53,8 @@ class ExcerptReviewer final : public Reviewer {
   Outcome& outcome() { return outcome_; }
 
   Descent descent_of(const FrameRange& part) const;
+  std::vector<AlignedWord> words_of(const WindowResult& result, const Attempt& attempt) const;
+  std::vector<FrameRange> lost_by(std::span<const AlignedWord> words, const Attempt& attempt) const;
 
   bool after_listening(const Listening& listening, Attempt& attempt) override;
   bool after_decoding(const WindowResult& result, Attempt& attempt) override;
@@ -71,8 +73,6 @@ class ExcerptReviewer final : public Reviewer {
   };
 
   const TranscribeOptions& options() const { return transcription_->settings.options; }
-  std::vector<AlignedWord> words_of(const WindowResult& result, const Attempt& attempt) const;
-  std::vector<FrameRange> lost_by(std::span<const AlignedWord> words, const Attempt& attempt) const;
   bool can_encode_in_full(const Shortcuts& taken) const;
   void encode_again(const Shortcuts& shortcuts, Attempt& attempt);
   Candidate examine(const WindowResult& result, const Attempt& attempt) const;

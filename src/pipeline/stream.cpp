@@ -120,9 +120,11 @@ class Stream::State {
   }
 
   void end_stretches(Command command) {
-    if (command == Command::flush && context_.options().speakers.diarize)
+    if (command == Command::flush && (context_.options().speakers.diarize || context_.script)) {
       fail(ErrorKind::invalid_argument,
-           "speakers are known only at the end, so a stream that diarizes cannot be flushed");
+           "a stream that diarizes or aligns knows its segments only at the end, so it cannot be "
+           "flushed");
+    }
     const std::lock_guard turn(pushing_);
     enqueue(command, {{}, end_});
   }
@@ -244,6 +246,7 @@ class Stream::State {
         post({.kind = Kind::flushed, .seconds = context_.duration()});
       }
     }
+    if (context_.script) context_.transcript().align(*context_.script, context_.duration());
     context_.tally.add(&TranscriberStats::audio_seconds, context_.duration());
     post({.kind = Kind::end,
           .seconds = context_.duration(),

@@ -48,6 +48,7 @@ StreamContext::StreamContext(Engine& engine, const TranscribeOptions& options,
       speaker_models(engine.speaker_models),
       tally(engine.tally),
       post(std::move(post)),
+      script(options.script ? std::make_shared<ScriptIndex>(options.script) : nullptr),
       hooks_(std::move(hooks)),
       transcription_(
           std::make_shared<Transcription>(DecodeSettings(options, abilities()), vocabulary())),

@@ -83,6 +83,7 @@ class StreamContext {
   SpeakerModels& speaker_models;
   Tally& tally;
   const std::function<void(StreamEvent)> post;
+  const std::shared_ptr<const ScriptIndex> script;  ///< Null unless the options have one.
 
  private:
   TranscribeHooks hooks_;

@@ -5,6 +5,7 @@
 
 #include "text/language_tag.h"
 #include "text/languages.h"
+#include "text/script_alignment.h"
 
 namespace melisma {
 namespace {
@@ -77,7 +78,6 @@ void TranscriptBuilder::add(Segment segment, const AudioOrigin& origin, int lang
   segment.start = std::clamp(segment.start, earliest, has_words ? segment.words[0].start : latest);
   earliest = segment.end =
       std::clamp(segment.end, has_words ? segment.words.back().end : segment.start, latest);
-  if (!settings_.options.word_timestamps) segment.words = std::vector<Word>();
   label(segment, origin, language);
   const auto place = std::ranges::upper_bound(waiting_, segment.start, {}, &Segment::start);
   waiting_.insert(place, std::move(segment));
@@ -101,16 +101,20 @@ void TranscriptBuilder::give_speakers(std::vector<NumberedTurn> turns,
   std::ranges::move(waiting_, std::back_inserter(transcript_.segments));
   waiting_.clear();
   label_speakers(std::move(turns), std::move(names), vocabulary, transcript_);
-  for (Segment& segment : std::exchange(transcript_.segments, {})) {
-    if (!settings_.keeps_words) segment.words = std::vector<Word>();
-    waiting_.push_back(std::move(segment));
-  }
+  std::ranges::move(std::exchange(transcript_.segments, {}), std::back_inserter(waiting_));
   awaits_speakers_ = false;
 }
 
+void TranscriptBuilder::align(const ScriptIndex& script, double duration) {
+  std::vector<Segment> lines = align_script(script, waiting(), duration, hooks_.on_warning);
+  waiting_.assign(std::move_iterator(lines.begin()), std::move_iterator(lines.end()));
+  awaits_script_ = false;
+}
+
 void TranscriptBuilder::pass_on(double seconds) {
-  if (awaits_speakers_) return;
+  if (awaits_speakers_ || awaits_script_) return;
   for (; !waiting_.empty() && waiting_.front().start <= seconds; waiting_.pop_front()) {
+    if (!settings_.keeps_words) put_words_away(waiting_.front());
     if (hooks_.on_segment) hooks_.on_segment(waiting_.front());
     transcript_.segments.push_back(std::move(waiting_.front()));
   }
@@ -124,20 +128,26 @@ void TranscriptBuilder::report_progress(double seconds) {
 
 Transcript TranscriptBuilder::finish(double duration, std::optional<std::string> text) {
   progress_ = -1;  // The end is always reported.
-  release(duration);
+  pass_on(INFINITY);
+  report_progress(duration);
   if (languages_.empty()) heard(settings_.presumed_language(), 0);
   const auto& [language, share] = *std::ranges::max_element(
       languages_, {}, [](const auto& entry) { return entry.second.seconds; });
-  if (text) {
+  const bool has_script = settings_.options.script != nullptr;
+  if (text && !has_script) {
     write_in_one_script(*text, {}, language);
     transcript_.text = std::move(*text);
   } else {
-    for (const Segment& segment : transcript_.segments) transcript_.text += segment.text;
+    for (const Segment& segment : transcript_.segments)
+      transcript_.text += (has_script && !transcript_.text.empty() ? "\n" : "") + segment.text;
   }
   transcript_.language = code_of(language);
   transcript_.language_probability = share.probability;
   transcript_.duration = duration;
   transcript_.has_words = settings_.keeps_words;
+  transcript_.layout = has_script          ? Layout::lines
+                       : settings_.batched ? Layout::broadcast
+                                           : Layout::segments;
   return std::move(transcript_);
 }
 

@@ -5,6 +5,7 @@
 
 #include "models/window.h"
 #include "text/chinese_script.h"
+#include "text/script_index.h"
 #include "text/speaker_labels.h"
 
 namespace melisma {
@@ -31,6 +32,8 @@ class TranscriptBuilder {
   /// With `diarize`, nothing is passed on until this has labelled all the segments.
   void give_speakers(std::vector<NumberedTurn> turns, std::vector<std::string> names,
                      const Vocabulary& vocabulary);
+  /// With a script, nothing is passed on until this has put its lines in place of the segments.
+  void align(const ScriptIndex& script, double duration);
   /// `text` is the whole of it, if it is not the segments' joined.
   Transcript finish(double duration, std::optional<std::string> text = {});
 
@@ -49,6 +52,7 @@ class TranscriptBuilder {
   std::map<AudioOrigin, double> ends_;
   std::deque<Segment> waiting_;  // By start.
   bool awaits_speakers_ = settings_.options.speakers.diarize;
+  bool awaits_script_ = settings_.options.script != nullptr;
   double progress_ = 0;
   Transcript transcript_;
 };

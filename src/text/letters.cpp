@@ -2,10 +2,12 @@
 
 #include <unicode/brkiter.h>
 #include <unicode/uchar.h>
+#include <unicode/uscript.h>
 #include <unicode/utext.h>
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "core/fail.h"
 #include "melisma/text.h"
@@ -30,7 +32,98 @@ std::vector<Character> characters_of(std::string_view text) {
   return characters;
 }
 
+int64_t width_of(const Character& character) {
+  if (character.code < 0x80) return 1;
+  if (character.is(U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) return 0;
+  const int kind = u_getIntPropertyValue(character.code, UCHAR_EAST_ASIAN_WIDTH);
+  return kind == U_EA_WIDE || kind == U_EA_FULLWIDTH ? 2 : 1;
+}
+
+/// `Create` is one of BreakIterator's factories. Its result is kept, since it is slow to make.
+template <auto Create>
+std::vector<size_t> breaks_in(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  thread_local std::unique_ptr<icu::BreakIterator> breaks;
+  if (!breaks) breaks.reset(Create(icu::Locale::getRoot(), status));
+  const icu::LocalUTextPointer bytes(
+      utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+  if (U_FAILURE(status)) fail(ErrorKind::output, "ICU cannot find words: {}", u_errorName(status));
+  breaks->setText(bytes.getAlias(), status);
+  std::vector<size_t> offsets;
+  for (int32_t at = breaks->first(); at != icu::BreakIterator::DONE; at = breaks->next())
+    offsets.push_back(at);
+  return offsets;
+}
+
+/// Unicode also lets a line break after a hyphen or a slash, and inside a word of Japanese.
+std::vector<size_t> breaks_between_words(std::string_view text) {
+  std::vector<size_t> words;
+  std::vector<size_t> offsets;
+  for (const size_t at : breaks_in<icu::BreakIterator::createLineInstance>(text)) {
+    const size_t before_spaces = text.substr(0, at).find_last_not_of(" \t") + 1;
+    if (before_spaces == 0 || at == text.size()) continue;
+    const char32_t before = last_character(text.substr(0, at));
+    if (before_spaces == at && before != U'—') {
+      if (!is_unspaced(before) && !is_unspaced(first_character(text.substr(at)))) continue;
+      if (words.empty()) words = word_breaks(text);
+      if (!std::ranges::binary_search(words, at)) continue;
+    }
+    offsets.push_back(before_spaces);
+  }
+  offsets.push_back(text.size());
+  return offsets;
+}
+
 }  // namespace
+
+int64_t display_width(std::string_view text) {
+  int64_t width = 0;
+  for (const Character& character : characters_of(text)) width += width_of(character);
+  return width;
+}
+
+bool is_unspaced(char32_t code) {
+  if (code < 0xe00) return false;
+  const auto point = static_cast<UChar32>(code);
+  UErrorCode status = U_ZERO_ERROR;
+  const UScriptCode script = uscript_getScript(point, &status);
+  const Character character{point, 0};
+  return uscript_breaksBetweenLetters(script) != 0 || script == USCRIPT_TIBETAN ||
+         (width_of(character) == 2 && character.is(U_GC_P_MASK | U_GC_LM_MASK | U_GC_ZS_MASK));
+}
+
+char32_t first_character(std::string_view text) {
+  return text.empty() ? 0 : characters_of(text.substr(0, U8_MAX_LENGTH)).front().code;
+}
+
+char32_t last_character(std::string_view text) {
+  text.remove_prefix(text.size() - std::min<size_t>(text.size(), U8_MAX_LENGTH));
+  return text.empty() ? 0 : characters_of(text).back().code;
+}
+
+std::vector<std::string_view> split_at_breaks(std::string_view text) {
+  std::vector<std::string_view> words;
+  size_t begin = 0;
+  size_t previous = 0;
+  for (const size_t end : breaks_between_words(text)) {
+    const std::string_view part = text.substr(previous, end - previous);
+    const bool follows_marks = std::exchange(previous, end) > begin;
+    if (letters_of(part).empty()) {  // Marks on their own go with a word.
+      const Character last{static_cast<UChar32>(last_character(part)), 0};
+      const bool opens = follows_marks || words.empty() || last.is(U_GC_PS_MASK | U_GC_PI_MASK) ||
+                         (last.is(U_GC_PD_MASK) &&
+                          std::string_view(".?!").find(text[begin - 1]) != std::string_view::npos);
+      if (opens && end < text.size()) continue;
+      if (!words.empty()) {
+        begin -= words.back().size();
+        words.pop_back();
+      }
+    }
+    if (end > begin) words.push_back(text.substr(begin, end - begin));
+    begin = end;
+  }
+  return words;
+}
 
 std::u32string letters_of(std::string_view text) {
   std::u32string letters;
@@ -87,26 +180,13 @@ size_t trailing_punctuation(std::string_view text) {
 }
 
 std::vector<size_t> word_breaks(std::string_view text) {
-  UErrorCode status = U_ZERO_ERROR;
-  const std::unique_ptr<icu::BreakIterator> breaks(
-      icu::BreakIterator::createWordInstance(icu::Locale::getRoot(), status));
-  const icu::LocalUTextPointer bytes(
-      utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
-  if (U_FAILURE(status)) fail(ErrorKind::output, "ICU cannot find words: {}", u_errorName(status));
-  breaks->setText(bytes.getAlias(), status);
-  std::vector<size_t> offsets;
-  for (int32_t at = breaks->first(); at != icu::BreakIterator::DONE; at = breaks->next())
-    offsets.push_back(at);
-  return offsets;
+  return breaks_in<icu::BreakIterator::createWordInstance>(text);
 }
 
 std::string_view last_columns(std::string_view line, size_t columns) {
   const std::vector<Character> characters = characters_of(line);
   for (auto each = characters.rbegin(); each != characters.rend(); ++each) {
-    const int kind = u_getIntPropertyValue(each->code, UCHAR_EAST_ASIAN_WIDTH);
-    const size_t width = each->is(U_GC_MN_MASK)                        ? 0
-                         : kind == U_EA_WIDE || kind == U_EA_FULLWIDTH ? 2
-                                                                       : 1;
+    const auto width = static_cast<size_t>(width_of(*each));
     if (width > columns) return line.substr(each->end);
     columns -= width;
   }

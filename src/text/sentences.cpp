@@ -30,11 +30,6 @@ bool ends_in(std::string_view text, std::span<const std::string_view> marks) {
   return std::ranges::any_of(marks, [&](std::string_view mark) { return text.ends_with(mark); });
 }
 
-bool ends_sentence(const Word& word, const Word& next) {
-  return melisma::ends_sentence(word.text) && !is_abbreviation(word.text) &&
-         initial_case(next.text) != LetterCase::lower;
-}
-
 /// `continues` has an entry for each of the words.
 void divide(std::span<const AlignedWord> words, std::vector<bool>::const_iterator continues,
             std::vector<size_t>& counts) {
@@ -48,7 +43,7 @@ void divide(std::span<const AlignedWord> words, std::vector<bool>::const_iterato
     const double shorter =
         std::min(words[i - 1].end - words.front().start, words.back().end - words[i].start);
     const double merit = words[i].start - words[i - 1].end + 0.6 * shorter / duration +
-                         (ends_in(words[i - 1].text, kClauseEnds) ? 0.3 : 0) -
+                         (ends_clause(words[i - 1].text) ? 0.3 : 0) -
                          (shorter < kMinSegmentSeconds ? 2 : 0);
     if (!continues[static_cast<ptrdiff_t>(i)] && merit > best_merit) {
       best_merit = merit;
@@ -74,11 +69,25 @@ bool is_abbreviation(std::string_view word) {
 
 bool ends_sentence(std::string_view word) { return ends_in(strip(word), kSentenceEnds); }
 
+bool ends_clause(std::string_view word) { return ends_in(strip(word), kClauseEnds); }
+
+bool ends_sentence(const Word& word, const Word& next) {
+  return ends_sentence(word.text) && !is_abbreviation(word.text) &&
+         initial_case(next.text) != LetterCase::lower;
+}
+
 std::vector<bool> continuations(std::span<const AlignedWord> words) {
+  std::vector<const Word*> pointers;
+  for (const Word& word : words) pointers.push_back(&word);
+  return continuations(pointers);
+}
+
+std::vector<bool> continuations(std::span<const Word* const> words) {
   std::string text;
   std::vector<size_t> unspaced;  // Offsets of the words that only a dictionary can tell about.
   std::vector<bool> continues;
-  for (const Word& word : words) {
+  for (const Word* pointer : words) {
+    const Word& word = *pointer;
     const auto first = static_cast<unsigned char>(word.text.empty() ? ' ' : word.text[0]);
     continues.push_back(!text.empty() && first != ' ');
     const bool is_ascii =

@@ -106,11 +106,12 @@ std::vector<int> speakers_of(std::span<const Word* const> words,
   std::vector<double> totals(count);
   std::vector<size_t> leaders(words.size());
   std::vector<bool> stays(words.size() * count);
+  const std::vector<bool> continues = continuations(words);
   const auto leader = [&] { return std::ranges::max_element(totals) - totals.begin(); };
   for (size_t i = 0; i < words.size(); ++i) {
     leaders[i] = leader();
-    const double changed =
-        totals[leaders[i]] - (i > 0 ? cost_of_change(*words[i - 1], *words[i]) : 0);
+    double changed = totals[leaders[i]] - (i > 0 ? cost_of_change(*words[i - 1], *words[i]) : 0);
+    if (continues[i] && !melisma::ends_sentence(words[i - 1]->text)) changed = -INFINITY;
     for (size_t s = 0; const auto& [speaker, own] : by_speaker) {
       stays[i * count + s] = totals[s] >= changed;
       totals[s] = std::max(totals[s], changed) + claim_on(*words[i], own);

@@ -48,6 +48,10 @@ std::string on_one_line(std::string_view bytes) {
 
 std::string tidy(std::string_view text) { return std::string(strip(on_one_line(text))); }
 
+std::string label_of(const std::string& speaker) {
+  return speaker.empty() ? "" : tidy(speaker) + ": ";
+}
+
 void append_vtt_text(std::string& out, std::string_view text) {
   for (const char byte : text) {
     if (byte == '&') {
@@ -70,6 +74,23 @@ void append_srt_text(std::string& out, std::string_view text) {
     out += byte;
     // Players also obey HTML tags, and ASS and MicroDVD codes such as `{\an8}`, `{y:i}` and `\N`.
     if (byte == '<' || byte == '{' || byte == '\\') out += kWordJoiner;
+  }
+}
+
+void append_lrc_text(std::string& out, std::string_view text) {
+  for (const char byte : text) {
+    if (byte >= '0' && byte <= '9' && (out.ends_with('[') || out.ends_with('<')))
+      out += kWordJoiner;
+    out += byte;
+  }
+}
+
+void append_ass_text(std::string& out, std::string_view text) {
+  for (const char byte : text) {
+    if (byte == '{' || byte == '}')
+      out += '\\';  // libass's escape. Others hide what is between them.
+    out += byte;
+    if (byte == '\\') out += kWordJoiner;
   }
 }
 
@@ -112,6 +133,11 @@ std::string format_time(int64_t milliseconds, char decimal_mark) {
   const int64_t seconds = milliseconds / 1000;
   return fmt::format("{:02}:{:02}:{:02}{}{:03}", seconds / 3600, seconds / 60 % 60, seconds % 60,
                      decimal_mark, milliseconds % 1000);
+}
+
+std::string format_lrc_time(int64_t milliseconds) {
+  return fmt::format("{:02}:{:02}.{:02}", milliseconds / 60'000, milliseconds / 1000 % 60,
+                     milliseconds / 10 % 100);
 }
 
 std::string clock_time(double seconds) { return format_time(to_milliseconds(seconds)); }

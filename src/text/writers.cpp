@@ -11,11 +11,6 @@
 namespace melisma {
 namespace {
 
-/// What goes before a speaker's words, if there is a speaker.
-std::string label_of(const std::string& speaker) {
-  return speaker.empty() ? "" : tidy(speaker) + ": ";
-}
-
 void write_txt(const Transcript& transcript, const TextSink& sink) {
   for (const Segment& segment : transcript.segments)
     sink(label_of(segment.speaker) + tidy(segment.text) + '\n');
@@ -32,16 +27,6 @@ void write_tsv(const Transcript& transcript, const TextSink& sink) {
     if (has_speakers) append_tsv_field(row += '\t', tidy(segment.speaker));
     sink(row + '\n');
   }
-}
-
-void write_srt(const Transcript& transcript, const WriterOptions& options, const TextSink& sink) {
-  int64_t number = 0;
-  make_cues(transcript, options, append_srt_text, true, [&](const Cue& cue) {
-    std::string label;
-    append_srt_text(label, label_of(cue.speaker));
-    sink(fmt::format("{}\n{} --> {}\n{}{}\n\n", ++number, format_time(cue.start, ','),
-                     format_time(cue.end, ','), label, cue.text));
-  });
 }
 
 /// RTTM has no quoting, and its readers split at any of Unicode's spaces.
@@ -63,23 +48,6 @@ void write_rttm(const Transcript& transcript, std::string_view recording, const 
   }
 }
 
-std::string vtt_time(int64_t milliseconds) {
-  const std::string time = format_time(milliseconds);
-  return time.starts_with("00:") ? time.substr(3) : time;
-}
-
-void write_vtt(const Transcript& transcript, const WriterOptions& options, const TextSink& sink) {
-  sink("WEBVTT\n\n");
-  make_cues(transcript, options, append_vtt_text, false, [&](const Cue& cue) {
-    std::string tag;
-    if (!cue.speaker.empty()) {
-      append_vtt_text(tag = "<v ", tidy(cue.speaker));
-      tag += '>';
-    }
-    sink(fmt::format("{} --> {}\n{}{}\n\n", vtt_time(cue.start), vtt_time(cue.end), tag, cue.text));
-  });
-}
-
 // JSON is spelled as Python's json.dump spells it, which no setting of the JSON library gives.
 
 std::string json(const std::string& text) {
@@ -95,7 +63,14 @@ std::string json(std::floating_point auto number) {
   return shortest.find_first_of(".e") == std::string::npos ? shortest + ".0" : shortest;
 }
 
+std::string json(const WordTime& word) {
+  const auto& [text, start, end] = word;
+  return fmt::format("[{}, {}, {}]", json(text), json(start), json(end));
+}
+
 std::string json(const Word& word);
+std::string json(const Turn& turn);
+std::string json(const WrittenCue& cue);
 
 template <class Item>
 std::string json(const std::optional<Item>& item) {
@@ -115,15 +90,18 @@ std::string json_fields(const auto& record, bool with_words, bool with_token_log
   for_each_field(record, [&](const Field& field, const auto& member) {
     if (field.shown == Field::Shown::with_words && !with_words) return;
     if (field.shown == Field::Shown::with_token_logprobs && !with_token_logprobs) return;
-    if (field.shown == Field::Shown::with_speakers && record.speaker.empty()) return;
     const std::string value = json(member);
-    if (value.empty() || (field.shown == Field::Shown::unless_empty && value == R"("")")) return;
+    const bool needs_content =
+        field.shown == Field::Shown::unless_empty || field.shown == Field::Shown::with_speakers;
+    if (value.empty() || (needs_content && (value == R"("")" || value == "[]"))) return;
     fields += fmt::format(R"({}"{}": {})", fields.empty() ? "" : ", ", field.json_name, value);
   });
   return fields;
 }
 
 std::string json(const Word& word) { return '{' + json_fields(word, false, false) + '}'; }
+std::string json(const Turn& turn) { return '{' + json_fields(turn, false, false) + '}'; }
+std::string json(const WrittenCue& cue) { return '{' + json_fields(cue, false, false) + '}'; }
 
 void write_json(const Transcript& transcript, const WriterOptions& options, const TextSink& sink) {
   sink(R"({"text": )");
@@ -134,7 +112,13 @@ void write_json(const Transcript& transcript, const WriterOptions& options, cons
         R"({}{{"id": {}, {}}})", id > 0 ? ", " : "", id,
         json_fields(transcript.segments[id], transcript.has_words, options.token_logprobs)));
   }
-  sink(fmt::format(R"(], "language": {}}})", json(transcript.language)));
+  sink(R"(], "language": )" + json(transcript.language));
+  if (transcript.duration > 0) {
+    sink(fmt::format(R"(, "language_probability": {}, "duration": {})",
+                     json(transcript.language_probability), json(transcript.duration)));
+  }
+  if (!transcript.turns.empty()) sink(R"(, "turns": )" + json(transcript.turns));
+  sink(transcript.layout == Layout::lines ? R"(, "layout": "lines"})" : "}");
 }
 
 }  // namespace
@@ -155,9 +139,10 @@ void write_in_pieces(const Transcript& transcript, Format format, const WriterOp
     case Format::txt:
       return write_txt(transcript, sink);
     case Format::vtt:
-      return write_vtt(transcript, options, sink);
     case Format::srt:
-      return write_srt(transcript, options, sink);
+    case Format::lrc:
+    case Format::ass:
+      return write_subtitles(transcript, format, options, sink);
     case Format::tsv:
       return write_tsv(transcript, sink);
     case Format::json:

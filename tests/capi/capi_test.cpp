@@ -117,7 +117,7 @@ TEST_F(CApi, FormatsATranscript) {
   melisma_string_free(document);
 
   expect_wrong_call(melisma_transcript_format(transcript, "doc", nullptr, &document, &message),
-                    "format: expected one of txt, vtt, srt, tsv, json, rttm, got 'doc'");
+                    "format: expected one of txt, vtt, srt, tsv, json, rttm, lrc, ass, got 'doc'");
   EXPECT_EQ(document, nullptr);
 }
 
@@ -237,6 +237,28 @@ TEST_F(CApi, CancelsPartWayAndGoesOnWorking) {
 
   melisma_options_set_cancel(options, nullptr);
   EXPECT_EQ(transcribe(greeting()), MELISMA_OK);
+}
+
+TEST_F(CApi, AlignsAScript) {
+  const auto align = [&](std::string_view text) {
+    melisma_script* script = nullptr;
+    const melisma_status status =
+        melisma_script_parse(text.data(), text.size(), nullptr, options, &script, &message);
+    const Owned<melisma_script> owned(script, melisma_script_free);
+    return status != MELISMA_OK
+               ? status
+               : melisma_align_file(model, kHello, script, options, &transcript, &message);
+  };
+  expect_failure(align("00:02.000 --> 00:01.000\nHello"), MELISMA_TEXT_ERROR, "line 1");
+  expect_failure(align("Quite other words"), MELISMA_TEXT_ERROR, "does not belong");
+  expect_failure(melisma_transcript_load(kHello, options, &transcript, &message),
+                 MELISMA_TEXT_ERROR, kHello);
+  ASSERT_EQ(align("HELLO and welcome\nThis short recording"), MELISMA_OK);
+  const melisma_segment& second = *melisma_transcript_segment(transcript, 1);
+  EXPECT_STREQ(second.text, "This short recording");
+  EXPECT_EQ(second.word_count, 3U);
+  EXPECT_NEAR(second.start, 1.65, 0.2);
+  EXPECT_GT(second.confidence, 0.5);
 }
 
 TEST_F(CApi, LetsNoExceptionOut) {

@@ -49,7 +49,7 @@ WRONG_FLAGS = {
     "--clip-timestamps 1:30": "1:30",
     "--vad-threshold 2": "threshold",
     "--word-timestamps=maybe": "maybe",
-    "--max-line-width 40 -f srt": "--max-line-width needs --word-timestamps",
+    "--min-cue 3 --max-cue 2 -f srt": "--max-line-width needs --word-timestamps",
     "--hallucination-silence-threshold 2": "word",
     "--mode batched --condition-on-previous-text": "sequential",
     "--mode sequential --fold-padding on": "batched",

@@ -1,4 +1,4 @@
-# libFuzzer targets for what reads model files, WAV headers, forms, Wyoming and Retry-After. A project
+# libFuzzer targets for what reads model files, texts, WAV headers, forms, Wyoming and Retry-After. A project
 # of its own, because it needs clang and only a few of the sources; scripts/checks/fuzz builds and runs it.
 cmake_minimum_required(VERSION 3.25)
 project(melisma_fuzz LANGUAGES CXX)
@@ -20,21 +20,23 @@ include(../../cmake/export.cmake)
 
 set(sources
   core/backend core/tensor io/audio/headers io/audio/input_file io/audio/wav_joiner
-  models/parakeet/config models/parakeet/hotwords models/parakeet/pieces text/letters
+  models/parakeet/config models/parakeet/hotwords models/parakeet/pieces
   models/whisper/byte_pairs models/whisper/checkpoint models/whisper/hugging_face
   models/whisper/single_files models/whisper/stock_models models/whisper/tokenizer
-  models/whisper/vocabulary_files text/language_tag text/languages text/utf8 weights/ggml
+  models/whisper/vocabulary_files options/rows options/table options/validate weights/ggml
   weights/model_file weights/model_folder weights/onnx weights/pickle weights/pytorch weights/safetensors
   weights/stored_tensor)
 list(TRANSFORM sources REPLACE ".+" "../../src/\\0.cpp")
-add_library(readers STATIC ${sources} ../support/model_files.cpp ../support/random_model.cpp)
+file(GLOB text_sources CONFIGURE_DEPENDS ../../src/text/*.cpp)
+add_library(readers STATIC ${sources} ${text_sources}
+  ../support/model_files.cpp ../support/random_model.cpp)
 target_include_directories(readers PUBLIC .. ../../include ${generated_include} ../../src)
 target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB
   PkgConfig::LIBZIP PkgConfig::ICU)
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds readers)
-foreach(target folder form ggml onnx parakeet pytorch retry safetensors tokenizer vocabulary wav wyoming)
+foreach(target folder form ggml onnx parakeet pytorch retry safetensors script tokenizer transcript vocabulary wav wyoming)
   add_executable(fuzz_${target} ${target}.cpp)
   target_link_libraries(fuzz_${target} readers -fsanitize=fuzzer)
 endforeach()

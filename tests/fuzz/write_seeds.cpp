@@ -59,6 +59,23 @@ void write_seeds() {
              "--a:b\r\nContent-Type: audio/wav\r\n"
              "Content-Disposition: form-data; name=file; filename=\"a\\\"b\"\r\n\r\nRIFF\r\n--a\r\n"
              "--a:b--\r\n");
+  write_seed("script", "srt",
+             "1\n00:00:01,000 --> 00:00:02,000\n<i>One two</i> three\n\n2\n00:00:03,000 --> "
+             "00:00:04,000\n[music]\n\n"
+             "3\n00:00:05,000 --> 00:00:06,000 X1:2\n{\\an8}It cost $43,000.\n");
+  write_seed(
+      "script", "vtt",
+      "WEBVTT\n\nNOTE a\n\nb\n00:01.000 --> 00:02.000 line:0\n<v A>R&amp;D <00:01.500>now\n");
+  write_seed("script", "lrc",
+             "[ti:a]\n[00:01.00][00:05.00]La <00:02.00>la\n[00:03.00]東京です。\n");
+  write_seed("script", "plain",
+             "One, two three four.\nFive six (seven) eight-nine\n\nสวัสดีครับ « a » 10\n");
+  write_seed(
+      "transcript", "json",
+      R"({"text":" a b","language":"en","duration":9,"layout":"lines","segments":[{"start":0,"end":2,)"
+      R"("text":" a c d","speaker":"A","channel":1,"avg_logprob":NaN,"word_times":[[" a",0,1],[" b",1,2]]},)"
+      R"({"start":3,"end":4,"text":"x 語","confidence":0.5,"cue":{"format":"vtt","markup":"<i>x 語"},)"
+      R"("words":[{"word":"x","start":3,"end":4,"probability":1}]}]})");
   write_seed("retry", "seconds", "120\n");
   write_seed("retry", "date", "Wed, 21 Oct 2015 07:28:30 GMT\n");
   write_seed("retry", "limit", "\n\"api\"; r=0; t=7, \"other\";r=9;t=1");

@@ -14,11 +14,11 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-Transcript any_transcript() {
-  const Strings pieces = {" ", " ",  "word", "é",   "語",   "🚢", "<",  "</u>", "&", "amp", ";",
+Transcript any_transcript(bool needs_words = false) {
+  const Strings pieces = {" ", " ",  "word", "é",   "語",   "🚢",  "<",  "</u>", "&", "amp", ";",
                           "-", "--", ">",    "-->", "\n\n", "\r", "\t", "\"",   "=", "7",   "\\"};
   Transcript transcript;
-  transcript.has_words = *rc::gen::arbitrary<bool>();
+  transcript.has_words = needs_words || *rc::gen::arbitrary<bool>();
   int centiseconds = 0;
   const auto later = [&] { return (centiseconds += *rc::gen::element(0, 2, 30, 301)) / 100.0; };
   transcript.segments.resize(*rc::gen::inRange(0, 6));
@@ -102,7 +102,8 @@ std::string shown(const ReadCue& cue, Format format) {
 
 TEST(WriterProperties, SubtitlesShowAllTheSpeechInOrder) {
   check_property([] {
-    const Transcript transcript = any_transcript();
+    Transcript transcript = any_transcript();
+    transcript.layout = *rc::gen::element(Layout::segments, Layout::broadcast, Layout::lines);
     const Format format = *rc::gen::element(Format::srt, Format::vtt);
     std::string text;
     std::string previous_end;
@@ -119,8 +120,7 @@ TEST(WriterProperties, SubtitlesShowAllTheSpeechInOrder) {
 
 TEST(WriterProperties, SubtitlesKeepToTheirLimits) {
   check_property([] {
-    Transcript transcript = any_transcript();
-    transcript.has_words = true;
+    Transcript transcript = any_transcript(true);
     for (Segment& segment : transcript.segments) {
       for (Word& word : segment.words) word.text = " " + std::string(word.text.size(), 'x');
     }
@@ -138,7 +138,7 @@ TEST(WriterProperties, SubtitlesKeepToTheirLimits) {
 
 TEST(WriterProperties, HighlightingUnderlinesEachWordOnce) {
   check_property([] {
-    const Transcript transcript = any_transcript();
+    const Transcript transcript = any_transcript(true);
     const Format format = *rc::gen::element(Format::srt, Format::vtt);
     WriterOptions options = any_layout();
     options.highlight_words = true;

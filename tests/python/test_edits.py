@@ -64,7 +64,7 @@ def test_words_that_stay_keep_their_times(text, expected):
 
 def test_text_without_spaces_can_still_be_broken():
     edited = dataclasses.replace(segment(["你好，", "世界"]), text="您好，世界")
-    assert [text for *_, text in cues(edited, **ONE_EACH)] == ["您", "好，", "世", "界"]
+    assert [text for *_, text in cues(edited, **ONE_EACH)] == ["您好，", "世界"]
 
 
 def test_words_move_with_their_segment():

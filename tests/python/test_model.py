@@ -56,10 +56,8 @@ def test_an_edit_is_saved(greeted):
 
 
 def test_wrong_saves_are_refused(greeted, tmp_path):
-    with pytest.raises(ValueError, match="txt, vtt, srt, tsv, json, rttm, got 'docx'"):
+    with pytest.raises(ValueError, match="txt, vtt, srt, tsv, json, rttm, lrc, ass, got 'docx'"):
         greeted.save(tmp_path / "talk.docx")
-    with pytest.raises(ValueError, match="highlight_words needs .* word_timestamps"):
-        greeted.save(tmp_path / "talk.srt", highlight_words=True)
     with pytest.raises(TypeError, match="unknown option 'width'"):
         greeted.save(tmp_path / "talk.srt", width=3)
     with pytest.raises(OSError, match="absent"):

@@ -52,15 +52,17 @@ def test_each_keyword_takes_its_default_and_nothing_of_another_type(model, row):
 @pytest.mark.parametrize(("record", "names"), RECORDS)
 def test_the_dataclass_and_the_c_struct_have_every_field(record, names):
     assert {field.name for field in dataclasses.fields(record)} - {"original"} == set(names)
+    in_c = set(names) - {"word_times", "cue"}  # Only the writers read these.
     header = re.sub(r"/\*[\s\S]*?\*/", "", (ROOT / "include/melisma/melisma.h").read_text())
     members = re.search(rf"struct melisma_{record.__name__.lower()} {{([^}}]*)}}", header)[1]
-    assert set(re.findall(r"(\w+);", members)) - {"word_count", "token_count"} == set(names)
+    assert set(re.findall(r"(\w+);", members)) - {"word_count", "token_count"} == in_c
 
 
 def test_json_has_every_field():
     word = melisma.Word(" Hi", 0, 1, 0.5, "Ann")
     segment = melisma.Segment(0, 1, " Hi", [word], 0, [7], [-1], 0, 0, 0, 0, "en", 0, 1)
-    segment.speaker = "Ann"
+    segment.speaker, segment.confidence, segment.cue = "Ann", 1, melisma.WrittenCue("srt", "Hi")
+    segment.word_times = [(" Hi", 0, 1)]
     transcript = melisma.Transcript(" Hi", "en", 1, 1, [segment], True)
     (written,) = json.loads(transcript.format("json", token_logprobs=True))["segments"]
     assert list(written) == ["id", *_native.segment_fields()]

@@ -58,7 +58,7 @@ def choose(page, name, content):
 
 
 def text_when_done(page):
-    expect(page.locator("#downloads a")).to_have_count(3)
+    expect(page.locator("#downloads a")).to_have_count(5)
     return " ".join(page.locator("#transcript p").all_inner_texts())
 
 

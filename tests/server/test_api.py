@@ -49,6 +49,8 @@ def test_json(server):
 def test_verbose_json_has_the_command_lines_segments(server, from_command):
     sent = whole(server.transcribe(response_format="verbose_json"))
     expected = read_json(from_command.with_suffix(".json"))
+    for segment in expected["segments"]:
+        del segment["word_times"]
     assert all(segment.keys() == SEGMENT_KEYS for segment in sent["segments"])
     assert sent == {
         "task": "transcribe",
@@ -66,6 +68,14 @@ def test_plain_formats_are_the_command_lines(server, from_command):
         assert server.transcribe(response_format=name) == expected
     lines = from_command.with_suffix(".txt").read_text().splitlines()
     assert server.transcribe(response_format="text") == " ".join(lines) + "\n"
+
+
+def test_subtitles_take_the_options_of_layout(server):
+    layout = {"max_line_width": 12, "max_line_count": 1}
+    lines = server.transcribe(response_format="srt", extra_body=layout).splitlines()
+    assert max(map(len, lines[2::4])) <= 12
+    with pytest.raises(openai.BadRequestError, match="min cue: 3 is over"):
+        server.transcribe(response_format="srt", extra_body={"min_cue": 3, "max_cue": 2})
 
 
 @pytest.mark.parametrize("asked", [["word"], ["segment"], ["word", "segment"]])
@@ -117,7 +127,8 @@ def test_a_verbose_stream_has_times_and_subtitles(server):
     for key in ("words", "segments"):
         assert [item for delta in deltas for item in delta[key]] == expected[key]
     assert done["duration"] == expected["duration"]
-    assert done["srt"].count(" --> ") == done["vtt"].count(" --> ") == len(deltas)
+    for name in ("srt", "vtt", "lrc", "ass"):
+        assert done[name] == server.transcribe(response_format=name)
 
 
 def test_languages(server, greeting):

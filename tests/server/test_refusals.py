@@ -26,7 +26,7 @@ def strict():
         ({"known_speaker_references[]": "data:"}, "known_speaker_references", "one for each"),
         ({"speakers": "2"}, "speakers", "needs diarize"),
         ({"file": "https://example.invalid/a.wav"}, "file", "only one"),
-        ({"response_format": "xml"}, "response_format", "diarized_json, not 'xml'"),
+        ({"response_format": "xml"}, "response_format", "lrc, ass, not 'xml'"),
         ({"language": "klingon"}, "language", "'klingon'"),
         ({"language": "yue"}, "language", "does not know"),
         ({"language": "en", "languages[]": "de"}, "languages", "with language"),

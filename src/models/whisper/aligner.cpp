@@ -148,7 +148,7 @@ std::vector<float> Aligner::probabilities(const Tensor& hidden, std::span<const 
 }
 
 Alignment Aligner::by_second_pass(const Place& place, std::span<const int32_t> opening,
-                                  std::span<const int32_t> text) {
+                                  std::span<const int32_t> text, Mark mark) {
   text = text.first(std::min(text.size(), network_.shape.text_positions - opening.size() - 1));
   if (text.empty()) return {};
   std::vector<int32_t> tokens(opening.begin(), opening.end());
@@ -168,7 +168,7 @@ Alignment Aligner::by_second_pass(const Place& place, std::span<const int32_t> o
   Alignment alignment{{text.begin(), text.end()},
                       probabilities(hidden.slice(0, first, hidden.extent(0)), text),
                       {}};
-  trace(place, cells, first, std::ssize(text) + 1, Mark::path, alignment);
+  trace(place, cells, first, std::ssize(text) + 1, mark, alignment);
   return alignment;
 }
 

@@ -21,12 +21,16 @@ class Aligner {
     bool is_thinned;
   };
 
+  /// A row's frame is where the path enters it, as in openai/whisper, or where its attention then
+  /// rises.
+  enum class Mark { path, onset };
+
   Aligner(const Network& network, Decoder& decoder);
 
-  /// openai/whisper's way: another pass of the decoder, over `opening` (from the start token to the
+  /// Another pass of the decoder, over `opening` (from the start token to the
   /// no-timestamps token) and the text. It overwrites the place's sequence.
   Alignment by_second_pass(const Place& place, std::span<const int32_t> opening,
-                           std::span<const int32_t> text);
+                           std::span<const int32_t> text, Mark mark);
 
   /// From the pass that chose the tokens. Positions [begin, end) of the place's sequence are the
   /// opening, and `prefix` tokens follow them.
@@ -34,9 +38,6 @@ class Aligner {
                         const SearchPath& hypothesis);
 
  private:
-  /// A row's frame is where the path enters it, or where its attention then rises.
-  enum class Mark { path, onset };
-
   /// Gives the alignment a frame for each of rows [first, first + count) of `cells`.
   void trace(const Place& place, std::span<const int32_t> cells, int64_t first, int64_t count,
              Mark mark, Alignment& alignment);

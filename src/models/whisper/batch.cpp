@@ -106,6 +106,12 @@ void WhisperBatch::listen(Jobs jobs) {
 }
 
 void WhisperBatch::decode(Jobs jobs) {
+  for (WindowJob* job : jobs) {
+    if (job->request.attempt.forced.empty()) continue;
+    const Tally::Timer timer(tally(), &Stats::alignment_seconds);
+    table_ = {};
+    return job->guard([&] { Decoding(network_, *job).force(aligner_, key_sizes_[job->slot]); });
+  }
   std::vector<WindowJob*> fresh;
   std::ranges::copy_if(jobs, std::back_inserter(fresh),
                        [&](const WindowJob* job) { return !decodings_[job->slot]; });

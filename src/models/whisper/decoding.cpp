@@ -38,6 +38,11 @@ LanguageScores scores_of(const Network& network, std::span<const int> candidates
   return scores;
 }
 
+Aligner::Place place_of(const WindowJob& job, const RowSizes& key_sizes) {
+  return {job.slot, job.sequences[0], job.request.features.extent(0), key_sizes,
+          job.request.attempt.shortcuts.thin_encoder};
+}
+
 }  // namespace
 
 std::vector<uint32_t> suppressed_tokens(const Network& network, const DecodeSettings& settings) {
@@ -147,8 +152,7 @@ bool Decoding::follow(std::span<const ops::SearchRow> rows) {
 
 void Decoding::conclude(Aligner& aligner, const RowSizes& key_sizes) {
   const SearchPath best = search_->winner();
-  const Aligner::Place place{job_.slot, job_.sequences[0], job_.request.features.extent(0),
-                             key_sizes, job_.request.attempt.shortcuts.thin_encoder};
+  const Aligner::Place place = place_of(job_, key_sizes);
   const std::vector<int32_t> task = task_tokens(false);
   job_.result.hypothesis = static_cast<const Hypothesis&>(best);
   if (settings().batched) {
@@ -162,8 +166,14 @@ void Decoding::conclude(Aligner& aligner, const RowSizes& key_sizes) {
       job_.stage == WindowJob::Stage::done) {
     const SpecialTokens& special = network_.tokenizer.special();
     job_.result.alignment = aligner.by_second_pass(
-        place, task, text_tokens(kept_tokens(best.tokens, special), special));
+        place, task, text_tokens(kept_tokens(best.tokens, special), special), Aligner::Mark::path);
   }
+}
+
+void Decoding::force(Aligner& aligner, const RowSizes& key_sizes) {
+  job_.result.alignment = aligner.by_second_pass(place_of(job_, key_sizes), task_tokens(false),
+                                                 job_.request.attempt.forced, Aligner::Mark::onset);
+  job_.decoded();
 }
 
 }  // namespace melisma::whisper

@@ -36,6 +36,8 @@ class Decoding {
   bool follow(std::span<const ops::SearchRow> rows);
   /// Gives the job the result, once the search is over.
   void conclude(Aligner& aligner, const RowSizes& key_sizes);
+  /// In place of all that, for an attempt with forced tokens.
+  void force(Aligner& aligner, const RowSizes& key_sizes);
 
  private:
   const DecodeSettings& settings() const { return job_.settings(); }

@@ -34,6 +34,7 @@ Abilities abilities_of(const Network& network, const Checkpoint& checkpoint) {
           .prompt_tokens = 223,
           .prefix_tokens = 200,  // It leaves room for 20 after the longest prompt.
           .searches = true,
+          .forces = true,
           .reads_sequentially = true,
           .longest_folded = EncoderWindow::longest_folded(),
           .thins = true,
