@@ -8,8 +8,6 @@
 namespace melisma {
 namespace {
 
-/// Nobody says more in a second of speech.
-constexpr double kMostLettersPerSecond = 25;
 /// So many units for others are a mishearing, however unlikely the model finds them, as with a
 /// name.
 constexpr size_t kMostMisheard = 3;

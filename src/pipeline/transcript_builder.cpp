@@ -106,7 +106,9 @@ void TranscriptBuilder::give_speakers(std::vector<NumberedTurn> turns,
 }
 
 void TranscriptBuilder::align(const ScriptIndex& script, double duration) {
-  std::vector<Segment> lines = align_script(script, waiting(), duration, hooks_.on_warning);
+  std::ranges::sort(lost_, {}, &FrameRange::end);
+  std::vector<Segment> lines =
+      align_script(script, {waiting(), lost_, duration}, hooks_.on_warning);
   waiting_.assign(std::move_iterator(lines.begin()), std::move_iterator(lines.end()));
   awaits_script_ = false;
 }

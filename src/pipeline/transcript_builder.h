@@ -17,6 +17,10 @@ class TranscriptBuilder {
 
   /// Notes the language of so many seconds of speech.
   void heard(const LanguageChoice& language, double seconds);
+  /// Notes speech that gave no words, which a script may have.
+  void lose(const FrameRange& speech) {
+    if (awaits_script_) lost_.push_back(speech);
+  }
   /// Adds the next segment of an origin, with its times put in order and brought to at most
   /// `latest` seconds.
   void add(Segment segment, const AudioOrigin& origin, int language, double latest);
@@ -53,6 +57,7 @@ class TranscriptBuilder {
   std::deque<Segment> waiting_;  // By start.
   bool awaits_speakers_ = settings_.options.speakers.diarize;
   bool awaits_script_ = settings_.options.script != nullptr;
+  std::vector<FrameRange> lost_;
   double progress_ = 0;
   Transcript transcript_;
 };

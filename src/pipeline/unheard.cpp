@@ -14,8 +14,9 @@ std::string describe(const FrameRange& frames, const AudioOrigin& origin) {
 
 }  // namespace
 
-void report_lost_speech(const StreamContext& stream, const AudioOrigin& origin,
+void report_lost_speech(StreamContext& stream, const AudioOrigin& origin,
                         const FrameRange& speech) {
+  stream.transcript().lose(speech);
   stream.warn(fmt::format("the speech {} gave no text", describe(speech, origin)));
 }
 

@@ -5,8 +5,7 @@
 
 namespace melisma {
 
-void report_lost_speech(const StreamContext& stream, const AudioOrigin& origin,
-                        const FrameRange& speech);
+void report_lost_speech(StreamContext& stream, const AudioOrigin& origin, const FrameRange& speech);
 /// Only for a model that cannot name the language.
 void report_gibberish(const StreamContext& stream, const AudioOrigin& origin,
                       std::span<const FrameRange> runs);

@@ -46,16 +46,16 @@ std::vector<std::string> unspoken_text(const AlignedScript& aligned) {
           lines[line].number == first ? fmt::format("line {}", first)
                                       : fmt::format("lines {} to {}", first, lines[line].number),
           aligned.script.name,
-          is_unspoken(segment) ? "went unspoken, and got no time"
+          is_unspoken(segment) ? "went unheard, and got no time"
                                : "went unheard, and moved with the cues around",
           quotation(segment.words)));
     } else if (aligned.lines[line].is_heard) {
       for (auto word = segment.words.begin();
            (word = std::find_if(word, segment.words.end(), is_timeless)) != segment.words.end();) {
         const std::span part(word, std::find_if_not(word, segment.words.end(), is_timeless));
-        reports.push_back(
-            fmt::format("{} words in line {} of {} went unspoken, and got no time: {}", part.size(),
-                        lines[line].number, aligned.script.name, quotation(part)));
+        reports.push_back(fmt::format("{} words in line {} of {} went unheard, and got no time: {}",
+                                      part.size(), lines[line].number, aligned.script.name,
+                                      quotation(part)));
         word += std::ssize(part);
       }
     }
@@ -82,9 +82,13 @@ std::vector<std::string> unwritten_speech(const AlignedScript& aligned) {
 std::vector<std::string> interludes(const AlignedScript& aligned) {
   std::vector<std::string> reports;
   const auto& lines = aligned.script.lines;
-  for (size_t i = 1, line = 0; i < aligned.heard.size(); ++i) {
-    const double start = aligned.heard[i - 1].end;
-    const double end = aligned.heard[i].start;
+  std::vector<std::pair<double, double>> sounds;
+  sounds.reserve(aligned.heard.size());
+  for (const Unit& unit : aligned.heard) sounds.emplace_back(unit.start, unit.end);
+  std::ranges::sort(sounds);
+  for (size_t i = 1, line = 0; i < sounds.size(); ++i) {
+    const double start = sounds[i - 1].second;
+    const double end = sounds[i].first;
     if (end - start < kLongInterlude) continue;
     while (line + 1 < lines.size() &&
            (!aligned.lines[line].is_heard || aligned.segments[line].end < end))

@@ -11,8 +11,8 @@ struct AlignedScript {
   const Script& script;
   std::span<const HeardLine> lines;
   std::span<const Segment> segments;  ///< One for each line.
-  std::span<const Unit> heard;
-  const std::vector<bool>& is_used;  ///< For each of those, whether the text has something for it.
+  std::span<const Unit> heard;        ///< Those of each channel are together.
+  std::vector<bool> is_used;          ///< For each of those, whether the text has something for it.
 };
 
 /// Warns of text that was not spoken, of speech that is not in the text, and of long stretches with

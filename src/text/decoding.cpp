@@ -34,8 +34,10 @@ std::string decode_text(std::string_view bytes, const std::string& name,
                       &status);
   const icu::UnicodeString text(bytes.data(), static_cast<int32_t>(bytes.size()),
                                 converter.getAlias(), status);
-  if (U_FAILURE(status) || text.indexOf(u'\0') >= 0)
+  if (U_FAILURE(status))
     fail(ErrorKind::text, "{}: is not text in {}; if it is text, name its encoding", name, chosen);
+  if (text.indexOf(u'\0') >= 0)
+    fail(ErrorKind::text, "{}: is not text: it holds a NUL character", name);
   if (encoding.empty() && !chosen.starts_with("UTF") && warn)
     warn(fmt::format(
         "{}: is not Unicode, and was read as {}; if letters are wrong, name its encoding", name,

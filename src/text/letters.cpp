@@ -57,9 +57,16 @@ std::vector<size_t> breaks_in(std::string_view text) {
 
 /// Unicode also lets a line break after a hyphen or a slash, and inside a word of Japanese.
 std::vector<size_t> breaks_between_words(std::string_view text) {
+  constexpr size_t kLongestUnbroken = 42;  // Bytes.
   std::vector<size_t> words;
   std::vector<size_t> offsets;
   for (const size_t at : breaks_in<icu::BreakIterator::createLineInstance>(text)) {
+    // Text that was copied from a web page may have only no-break spaces.
+    for (size_t last = offsets.empty() ? 0 : offsets.back(); at - last > kLongestUnbroken;) {
+      const size_t space = text.substr(0, at).find("\u00a0", last + kLongestUnbroken / 3);
+      if (space == std::string_view::npos || strip(text.substr(last, space - last)).empty()) break;
+      offsets.push_back(last = space);
+    }
     const size_t before_spaces = text.substr(0, at).find_last_not_of(" \t") + 1;
     if (before_spaces == 0 || at == text.size()) continue;
     const char32_t before = last_character(text.substr(0, at));

@@ -47,12 +47,10 @@ std::vector<Word> reworded(std::span<const Word> old_words, std::string_view tex
       take_times(match.written(written), match.heard(heard));
   }
   if (std::ranges::none_of(written, &Unit::is_timed)) return words;
-  for (size_t first = 0, last = 0; first < written.size(); first = std::max(last, first + 1)) {
-    for (last = first; last < written.size() && !written[last].is_timed;) ++last;
-    if (last == first) continue;
+  for_each_untimed_run(written, 0, written.size(), [&](size_t first, size_t last) {
     const double next = last < written.size() ? written[last].start : end;
     squeeze_in(written, first, last, first == 0, first == 0 ? start : next);
-  }
+  });
   time_words(words, written, start);
   return words;
 }

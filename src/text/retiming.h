@@ -20,6 +20,15 @@ std::vector<Word> timed_words_of(const Segment& segment);
 
 /// Gives written units the times of those that were heard in their place. Neither is empty.
 void take_times(std::span<Unit> written, std::span<const Unit> heard);
+/// Gives `visit` the begin and end of each run without times among units [begin, end).
+void for_each_untimed_run(std::span<const Unit> units, size_t begin, size_t end,
+                          const auto& visit) {
+  for (size_t stop = begin; begin < end; begin = stop + 1) {
+    for (stop = begin; stop < end && !units[stop].is_timed;) ++stop;
+    if (stop > begin) visit(begin, stop);
+  }
+}
+
 /// Finds time for units [begin, end), which were not heard, beside the one after them or before
 /// them. That is timed, and shares its own unless there is a pause, which stretches to `limit`.
 void squeeze_in(std::span<Unit> units, size_t begin, size_t end, bool joins_next, double limit);

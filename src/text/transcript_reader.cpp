@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/fail.h"
 #include "text/decoding.h"
@@ -102,7 +103,10 @@ class TranscriptReader {
   }
 
   void read_value(const Json& json, std::integral auto& number) const {
-    if (!json.is_number_integer()) reject("expected a whole number");
+    const double value = json.is_number() ? json.get<double>() : NAN;
+    const auto most =
+        static_cast<double>(std::numeric_limits<std::remove_reference_t<decltype(number)>>::max());
+    if (value != std::trunc(value) || std::abs(value) >= most) reject("expected a whole number");
     json.get_to(number);
   }
 
@@ -198,9 +202,10 @@ Transcript parse_transcript(std::string_view json, const std::string& name,
     return TranscriptReader(name, warn).read(Json::parse(text));
   } catch (const Json::parse_error& error) {
     const auto read = std::string_view(text).substr(0, error.byte - 1);
-    fail(ErrorKind::text, "{}: line {}: is not JSON, after '{}'", name,
+    constexpr size_t kShown = 20;  // On each side.
+    fail(ErrorKind::text, "{}: line {}: is not JSON, near '{}'", name,
          std::ranges::count(read, '\n') + 1,
-         strip(on_one_line(read.substr(read.size() - std::min<size_t>(read.size(), 40)))));
+         strip(on_one_line(text.substr(read.size() - std::min(read.size(), kShown), 2 * kShown))));
   } catch (const Json::out_of_range&) {
     fail(ErrorKind::text, "{}: has a number that is too large", name);
   }

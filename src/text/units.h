@@ -10,6 +10,9 @@
 
 namespace melisma {
 
+/// Nobody says more in a second of speech.
+inline constexpr double kMostLettersPerSecond = 25;
+
 struct Unit {
   /// What comes before it.
   enum class Seam : uint8_t { none, sentence, line };

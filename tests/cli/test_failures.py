@@ -49,7 +49,7 @@ WRONG_FLAGS = {
     "--clip-timestamps 1:30": "1:30",
     "--vad-threshold 2": "threshold",
     "--word-timestamps=maybe": "maybe",
-    "--min-cue 3 --max-cue 2 -f srt": "--max-line-width needs --word-timestamps",
+    "--min-cue 3 --max-cue 2 -f srt": "min cue: 3 is over the max cue, 2",
     "--hallucination-silence-threshold 2": "word",
     "--mode batched --condition-on-previous-text": "sequential",
     "--mode sequential --fold-padding on": "batched",

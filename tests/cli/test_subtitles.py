@@ -105,7 +105,7 @@ def test_align_times_the_users_own_words_and_spares_their_file(saved):
     text = "A preface that nobody ever read aloud.\n\n" + "\n".join(LINES)
     Path("hello.txt").write_text(text, encoding="utf-16")
     result = run("align", HELLO, "hello.txt", "-f", "txt,json,srt")
-    assert "line 1 of hello.txt went unspoken" in only_line(result.stderr)
+    assert "line 1 of hello.txt went unheard" in only_line(result.stderr)
     assert Path("hello.txt").read_text(encoding="utf-16") == text
     preface, *lines = read_json("hello.flac.json")["segments"]
     assert (preface["confidence"], preface["end"]) == (0, 0)

@@ -15,8 +15,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       const auto start = static_cast<double>(3 * i);
       transcript.segments.push_back({.text = text, .words = spread_words(text, start, start + 2)});
     }
-    transcript.segments = align_script(ScriptIndex(script), transcript.segments,
-                                       transcript.duration, [](const std::string&) {});
+    transcript.segments =
+        align_script(ScriptIndex(script), {transcript.segments, {}, transcript.duration},
+                     [](const std::string&) {});
     fuzz::require(transcript.segments.size() == script->lines.size());
     for (const std::string_view name : kFormatNames)
       format_transcript(transcript, format_named(name));

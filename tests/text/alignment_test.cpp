@@ -17,10 +17,15 @@ using testing::IsEmpty;
 
 /// Each word that was heard lasts a second.
 struct Aligned {
-  Aligned(const std::string& script, const std::string& speech) : transcript(speech_of(speech, 1)) {
-    transcript.segments = align_script(
-        ScriptIndex(std::make_shared<Script>(parse_script(script, "talk"))), transcript.segments,
-        transcript.duration, [&](const std::string& line) { warnings.push_back(line); });
+  Aligned(const std::string& script, const std::string& speech,
+          const std::vector<FrameRange>& lost = {})
+      : Aligned(script, speech_of(speech, 1), lost) {}
+  Aligned(const std::string& script, Transcript heard, const std::vector<FrameRange>& lost = {})
+      : transcript(std::move(heard)) {
+    transcript.segments =
+        align_script(ScriptIndex(std::make_shared<Script>(parse_script(script, "talk"))),
+                     {transcript.segments, lost, transcript.duration},
+                     [&](const std::string& line) { warnings.push_back(line); });
     transcript.layout = Layout::lines;
   }
 
@@ -77,7 +82,7 @@ TEST(ScriptAlignment, ReportsWhatOnlyOneSideHasAndMovesNothingElse) {
                         fmt::format("The {} | The {} | The {} | | | | | | | | | | | | {}",
                                     sentence(1), sentence(2), sentence(3), sentence(4)));
   EXPECT_EQ(aligned.lines(), "- 0-6 14-20 20-32 32-37");
-  EXPECT_THAT(aligned.warnings, ElementsAre(HasSubstr("line 1 of talk went unspoken"),
+  EXPECT_THAT(aligned.warnings, ElementsAre(HasSubstr("line 1 of talk went unheard"),
                                             HasSubstr("from 7.0 s to 13.0 s is not in talk"),
                                             HasSubstr("from 20.0 s to 32.0 s, before line 5")));
   EXPECT_THAT(format_transcript(aligned.transcript, Format::srt),
@@ -92,6 +97,21 @@ TEST(ScriptAlignment, FindsTimeForAMissedWordButNotForAMissedSentence) {
   EXPECT_EQ(words[11].start, words[22].end);
   EXPECT_EQ(words[23].start, 10);
   EXPECT_THAT(aligned.warnings, ElementsAre(HasSubstr("12 words in line 1")));
+}
+
+TEST(ScriptAlignment, PutsALineThatWasNotHeardOnSpeechThatGaveNoWords) {
+  const std::string script = sentence(1) + '\n' + sentence(2) + '\n' + sentence(3);
+  const std::string speech = sentence(1) + "| | | | | " + sentence(3);
+  EXPECT_EQ(Aligned(script, speech).lines(), "0-5 - 10-15");
+  EXPECT_EQ(Aligned(script, speech, {{600, 900}}).lines(), "0-5 6-9 10-15");
+}
+
+TEST(ScriptAlignment, FollowsEachSideOfACall) {
+  Transcript call = speech_of(sentence(1) + "/ " + sentence(2) + "/ " + sentence(3), 1);
+  for (int i = 0; Segment & segment : call.segments) segment.channel = i++ % 2;
+  const Aligned aligned(sentence(1) + sentence(3) + '\n' + sentence(2), call);
+  EXPECT_EQ(aligned.lines(), "0-15 5-10");
+  EXPECT_EQ(aligned.transcript.segments[1].channel, 1);
 }
 
 TEST(ScriptAlignment, FindsOneChapterInABookAndEachTurnOfAChorus) {

@@ -45,6 +45,9 @@ TEST(LineBreaks, ComeOnlyBetweenWords) {
   EXPECT_EQ(pieces_of("東京、「大学」です。"), "東京、|「大学」|です。");
   EXPECT_EQ(pieces_of("สวัสดีครับ"), "สวัสดี|ครับ");
   EXPECT_EQ(pieces_of("안녕하세요 여러분"), "안녕하세요| 여러분");
+  EXPECT_EQ(pieces_of("10\u00a0km"), "10\u00a0km");
+  EXPECT_EQ(pieces_of("extraordinarily\u00a0complicated\u00a0sentences\u00a0indeed"),
+            "extraordinarily|\u00a0complicated\u00a0sentences\u00a0indeed");
   EXPECT_EQ(display_width("a語e\u0301"), 4);
 }
 

@@ -168,7 +168,7 @@ TEST(TranscriptReader, NamesWhatIsWrong) {
   EXPECT_THAT(refusal(edited_json(R"("start": 1.0, "end": 3.0)", R"("end": 3.0)")),
               HasSubstr("segments[0].start: is missing"));
   EXPECT_THAT(refusal(edited_json(" Hi Shivon.", "\"Hi\"")),
-              HasSubstr("line 1: is not JSON, after"));
+              HasSubstr("line 1: is not JSON, near"));
   EXPECT_THAT(refusal("[]"), HasSubstr("is not a transcript"));
   EXPECT_THAT(refusal(std::string(100'000, '[')), HasSubstr("nested"));
 }
