@@ -22,6 +22,7 @@ foreach(family IN LISTS families)
 endforeach()
 # It holds the list of families, which a test links a longer one in place of.
 set_source_files_properties(src/models/model.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(melisma_engine PRIVATE MELISMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(melisma_engine
   PUBLIC melisma_ops
   PRIVATE melisma_private nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::LIBZIP PkgConfig::ICU)

@@ -33,8 +33,15 @@ const ModelFamily& family_of(const std::filesystem::path& path) {
 
 Model Model::load(const std::filesystem::path& path, const Device& device,
                   std::optional<ops::Precision> precision) {
-  return Model(family_of(path).load(
-      {path, device, precision.value_or(device.backend().traits().fastest_precision)}));
+  const BackendTraits traits = device.backend().traits();
+  Recogniser::Source source{path, device, precision.value_or(traits.fastest_precision)};
+  std::optional<nn::PackedCache> cache;
+  // Other precisions would save no bytes.
+  if (traits.is_host && source.precision == ops::Precision::int8)
+    source.cache = &cache.emplace(nn::PackedCache::usual_folder(), path, device);
+  Model model(family_of(path).load(source));
+  if (cache) cache->save();
+  return model;
 }
 
 const Device& Model::device() const { return recogniser_->source().device; }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "models/batch.h"
+#include "nn/packed_cache.h"
 #include "text/vocabulary.h"
 
 namespace melisma {
@@ -51,9 +52,10 @@ class Recogniser {
     std::filesystem::path path;
     Device device;
     ops::Precision precision;
+    nn::PackedCache* cache = nullptr;  ///< For nn::Loader, and only while it loads.
   };
 
-  explicit Recogniser(Source source) : source_(std::move(source)) {}
+  explicit Recogniser(Source source) : source_(std::move(source)) { source_.cache = nullptr; }
   virtual ~Recogniser() = default;
 
   const Source& source() const { return source_; }

@@ -42,8 +42,17 @@ Tensor Loader::copied(const std::string& name, const Shape& shape) const {
   return tensor;
 }
 
-ops::PackedWeights Loader::packed(const std::string& name, const Shape& shape) const {
-  return ops::pack(source_(name, shape), precision_);
+ops::PackedWeights Loader::pack(std::string_view name, const Shape& shape, float scale,
+                                const std::function<Tensor()>& weights) const {
+  const auto storage = [&] { return ops::pack(weights(), precision_, scale).storage; };
+  if (cache_ == nullptr) return {shape, precision_, storage()};
+  const std::string label =
+      fmt::format("{} {} {} {}", name, to_string(shape), static_cast<int>(precision_), scale);
+  return {shape, precision_, cache_->storage(label, storage)};
+}
+
+ops::PackedWeights Loader::packed(const std::string& name, const Shape& shape, float scale) const {
+  return pack(name, shape, scale, [&] { return source_(name, shape); });
 }
 
 LayerNorm Loader::norm(const std::string& name, int64_t width) const {
@@ -54,21 +63,28 @@ Linear Loader::linear(const std::string& name, const Shape& shape, bool has_bias
                       float scale) const {
   const Tensor bias = has_bias ? copied(name + ".bias", {shape[0]}) : Tensor();
   if (bias && scale != 1) ops::multiply(bias, scalar(device_, scale), bias);
-  return {ops::pack(source_(name + ".weight", shape), precision_, scale), bias};
+  return {packed(name + ".weight", shape, scale), bias};
 }
 
 Linear Loader::joined(std::span<const Part> parts, int64_t width) {
   const Shape shape = {std::ssize(parts) * width, width};
-  const Tensor weights = staging(shape);
   const Tensor bias = Tensor::empty(device_, {shape[0]});
   ops::fill(0, bias);
-  int64_t first = 0;
-  for (const auto& [name, has_bias] : parts) {
-    ops::copy(source_(name + ".weight", {width, width}), weights.slice(0, first, first + width));
-    if (has_bias) ops::copy(source_(name + ".bias", {width}), bias.slice(0, first, first + width));
-    first += width;
+  std::string names;
+  for (int64_t index = 0; const auto& [name, has_bias] : parts) {
+    if (has_bias)
+      ops::copy(source_(name + ".bias", {width}), bias.split(0, width).select(0, index));
+    names += name;
+    ++index;
   }
-  return {ops::pack(weights, precision_), bias};
+  const auto weights = [&] {
+    Tensor all = staging(shape);
+    for (int64_t index = 0; const Part& part : parts)
+      ops::copy(source_(part.name + ".weight", {width, width}),
+                all.split(0, width).select(0, index++));
+    return all;
+  };
+  return {pack(names, shape, 1, weights), bias};
 }
 
 Convolution Loader::convolution(const std::string& name, const Shape& shape, int stride) const {
@@ -78,7 +94,7 @@ Convolution Loader::convolution(const std::string& name, const Shape& shape, int
 Convolution Loader::first_convolution(const std::string& name, const Shape& shape,
                                       int stride) const {
   using enum ops::Precision;
-  return Loader(source_, device_, precision_ == int8 ? f16 : precision_)
+  return Loader(source_, device_, precision_ == int8 ? f16 : precision_, cache_)
       .convolution(name, shape, stride);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "melisma/ops.h"
+#include "nn/packed_cache.h"
 
 namespace melisma::nn {
 
@@ -99,8 +100,12 @@ class Loader {
     bool has_bias = true;
   };
 
-  Loader(Source source, Device device, ops::Precision precision)
-      : source_(std::move(source)), device_(std::move(device)), precision_(precision) {}
+  /// `cache` may be null.
+  Loader(Source source, Device device, ops::Precision precision, PackedCache* cache = nullptr)
+      : source_(std::move(source)),
+        device_(std::move(device)),
+        precision_(precision),
+        cache_(cache) {}
 
   Tensor stored(const std::string& name, const Shape& shape) const { return source_(name, shape); }
   /// Room for f32 weights on their way to being packed, until the next call. It is used again so
@@ -108,7 +113,7 @@ class Loader {
   Tensor staging(const Shape& shape);
   /// An f32 copy, which does not keep the file open.
   Tensor copied(const std::string& name, const Shape& shape) const;
-  ops::PackedWeights packed(const std::string& name, const Shape& shape) const;
+  ops::PackedWeights packed(const std::string& name, const Shape& shape, float scale = 1) const;
 
   LayerNorm norm(const std::string& name, int64_t width) const;
   /// `shape` is [outputs, inputs]. Its results are multiplied by `scale`.
@@ -130,9 +135,14 @@ class Loader {
   Linear lstm_gates(const std::string& name, int64_t layer, int64_t hidden);
 
  private:
+  /// `weights` is not called if the cache has them.
+  ops::PackedWeights pack(std::string_view name, const Shape& shape, float scale,
+                          const std::function<Tensor()>& weights) const;
+
   Source source_;
   Device device_;
   ops::Precision precision_;
+  PackedCache* cache_;
   Tensor staging_;
 };
 

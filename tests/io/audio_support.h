@@ -11,7 +11,7 @@
 #include <future>
 #include <map>
 
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 #include "io/support.h"
 #include "melisma/audio.h"
 
@@ -191,8 +191,8 @@ class Audio : public testing::Test {
     const fs::path path = folder_ / "pipe";
     mkfifo(path.c_str(), 0600);
     std::signal(SIGPIPE, SIG_IGN);  // A reader may leave the rest of a picture unread.
-    const auto writer = std::async(
-        std::launch::async, [&] { io::Descriptor(open(path.c_str(), O_WRONLY)).write(bytes); });
+    const auto writer = std::async(std::launch::async,
+                                   [&] { Descriptor(open(path.c_str(), O_WRONLY)).write(bytes); });
     return hear(path, options);
   }
 

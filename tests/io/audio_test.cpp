@@ -61,8 +61,8 @@ TEST_F(Audio, KnowsItsDuration) {
 }
 
 TEST_F(Audio, DashIsStandardInputFromWhereItStands) {
-  const io::Descriptor original(dup(STDIN_FILENO));
-  const io::Descriptor file(open(save("a", "skip" + Wav{}.file(pcm())).c_str(), O_RDONLY));
+  const Descriptor original(dup(STDIN_FILENO));
+  const Descriptor file(open(save("a", "skip" + Wav{}.file(pcm())).c_str(), O_RDONLY));
   lseek(file.get(), 4, SEEK_SET);
   dup2(file.get(), STDIN_FILENO);
   expect_speech(listen("-"));

@@ -152,7 +152,7 @@ TEST_F(Hub, ManyAtOnceDownloadTheWeightsOnce) {
 
 TEST_F(Hub, WaitsForWhoeverHoldsTheLock) {
   const hub::RepositoryCache cache(home_ / "hub", "openai/whisper-tiny");
-  std::optional<io::Descriptor> lock = cache.lock(kWeightsHash, [] {});
+  std::optional<Descriptor> lock = cache.lock(kWeightsHash, [] {});
   HubOptions options;
   options.on_progress = [&](const std::string& file, int64_t, int64_t) {
     if (file != kWeights || !lock) return;

@@ -46,7 +46,7 @@ void LoopbackServer::serve() {
     // On macOS nothing that the destructor could do to the socket would end a wait in accept.
     pollfd waiting{listener_.get(), POLLIN, 0};
     if (poll(&waiting, 1, 10) <= 0) continue;
-    const io::Descriptor client(accept(listener_.get(), nullptr, nullptr));
+    const Descriptor client(accept(listener_.get(), nullptr, nullptr));
     if (!client.is_open()) return;
     Request request;
     for (char byte = 0; !request.text.ends_with("\r\n\r\n") && read(client.get(), &byte, 1) == 1;) {

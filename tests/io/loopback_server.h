@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 
 namespace melisma::test {
 
@@ -35,7 +35,7 @@ class LoopbackServer {
   void serve();
 
   std::function<std::string(const Request&)> respond_;
-  io::Descriptor listener_;
+  Descriptor listener_;
   std::string url_;
   std::mutex mutex_;
   std::vector<Request> requests_;

@@ -138,7 +138,7 @@ std::unique_ptr<melisma::AudioSource> melisma::open_audio(std::span<const std::b
 std::unique_ptr<melisma::AudioSource> melisma::open_audio(int descriptor, const std::string& name,
                                                           const WarningHandler& warn,
                                                           const AudioOptions& options) {
-  io::Descriptor copy(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  Descriptor copy(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
   struct stat status {};
   if (!copy.is_open() || fstat(copy.get(), &status) != 0) {
     if (errno == EBADF) fail(ErrorKind::invalid_argument, "{}: is not an open descriptor", name);

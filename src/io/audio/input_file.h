@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 #include "melisma/audio.h"
 
 namespace melisma::io {

@@ -27,7 +27,7 @@ std::optional<fs::path> RepositoryCache::main_snapshot() const {
 }
 
 void RepositoryCache::set_main(const std::string& commit) const {
-  const io::Descriptor held = lock("refs", [] {});
+  const Descriptor held = lock("refs", [] {});
   const fs::path draft = folder_ / "main.incomplete";
   fs::remove(draft);
   if (!open_to_append(draft).write(commit)) fail_to_write(draft);
@@ -64,9 +64,9 @@ fs::path RepositoryCache::gather(const Links& links, const std::string& label) c
   return gathered;
 }
 
-io::Descriptor RepositoryCache::lock(const std::string& etag,
-                                     const std::function<void()>& while_waiting) const {
-  io::Descriptor file = open_to_append(locks_ / (etag + ".lock"));
+Descriptor RepositoryCache::lock(const std::string& etag,
+                                 const std::function<void()>& while_waiting) const {
+  Descriptor file = open_to_append(locks_ / (etag + ".lock"));
   // Any other failure means a file system without locks, where the checksum is the only guard.
   while (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     while_waiting();
@@ -86,9 +86,9 @@ void RepositoryCache::link(const std::string& etag, const std::string& commit,
   if (no_links) fs::rename(blob(etag), path);
 }
 
-io::Descriptor open_to_append(const fs::path& path) {
+Descriptor open_to_append(const fs::path& path) {
   fs::create_directories(path.parent_path());
-  io::Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (!file.is_open()) fail_to_write(path);
   return file;
 }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 
 namespace melisma::hub {
 
@@ -35,7 +35,7 @@ class RepositoryCache {
 
   /// Takes the right to write a blob, which lasts as long as the result. While another process or
   /// thread has it, `while_waiting` is called a few times a second, and may throw.
-  io::Descriptor lock(const std::string& etag, const std::function<void()>& while_waiting) const;
+  Descriptor lock(const std::string& etag, const std::function<void()>& while_waiting) const;
   /// Makes a blob appear in a snapshot. Needs its lock.
   void link(const std::string& etag, const std::string& commit, const std::string& file) const;
 
@@ -45,7 +45,7 @@ class RepositoryCache {
 };
 
 /// Opens a file for appending, creating it and its folders.
-io::Descriptor open_to_append(const std::filesystem::path& path);
+Descriptor open_to_append(const std::filesystem::path& path);
 
 /// Throws std::filesystem::filesystem_error from errno.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path);

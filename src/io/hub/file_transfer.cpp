@@ -56,7 +56,7 @@ void FileTransfer::store(const RemoteFile& remote, const std::string& commit) {
   const fs::path partial = cache_.blob(remote.etag + ".incomplete");
 
   bool waited = false;
-  const io::Descriptor lock = cache_.lock(remote.etag, [&] {
+  const Descriptor lock = cache_.lock(remote.etag, [&] {
     check_cancelled(options_.cancel);
     report(remote, size_or_zero(partial));
     waited = true;
@@ -86,7 +86,7 @@ void FileTransfer::download(const RemoteFile& file, const fs::path& partial) {
 /// Appends the rest of the file, reconnecting for as long as each connection gets further.
 void FileTransfer::complete(const RemoteFile& file, const fs::path& partial) {
   if (file.size == 0) fs::remove(partial);
-  const io::Descriptor output = open_to_append(partial);
+  const Descriptor output = open_to_append(partial);
   int64_t done = size_or_zero(partial);
   while (file.size == 0 || done < file.size) {
     const int64_t offset = done;

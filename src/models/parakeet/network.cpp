@@ -109,7 +109,9 @@ class LayerReader {
     const Tensor keys =
         Tensor::empty(network_.device, distances_.shape(),
                       network_.precision == ops::Precision::f32 ? DType::f32 : DType::f16);
-    ops::linear(distances_, load_.packed(name, {config_.width, config_.width}), keys);
+    ops::linear(distances_,
+                ops::pack(load_.stored(name, {config_.width, config_.width}), network_.precision),
+                keys);
     return keys.split(1, config_.width / config_.heads);
   }
 
@@ -147,7 +149,7 @@ Network::Network(const Recogniser::Source& source)
     if (found == tensors.end()) reject(this->source, "tensor {} is missing", quote(name));
     return found->second.load(shape, device);
   };
-  nn::Loader load(stored, device, precision);
+  nn::Loader load(stored, device, precision, source.cache);
   const LayerReader read(*this, load);
 
   for (int64_t index = 0; index < kHalvings; ++index) halvings.push_back(read.halving(index));

@@ -48,14 +48,14 @@ nn::FeedForward mlp(const nn::Loader& load, const std::string& block, int64_t wi
 }  // namespace
 
 Network::Network(const Checkpoint& checkpoint, std::string source, const Device& device,
-                 ops::Precision precision)
-    : Network(checkpoint, std::move(source), device, precision, std::async([&] {
+                 ops::Precision precision, nn::PackedCache* cache)
+    : Network(checkpoint, std::move(source), device, precision, cache, std::async([&] {
                 return Tokenizer(checkpoint.text_tokens(), checkpoint.shape().vocabulary);
               })) {}
 
 Network::Network(const Checkpoint& checkpoint, std::string source, const Device& device,
-                 ops::Precision precision, std::future<Tokenizer> tokenizer)
-    : Layers(checkpoint, device, precision),
+                 ops::Precision precision, nn::PackedCache* cache, std::future<Tokenizer> tokenizer)
+    : Layers(checkpoint, device, precision, cache),
       source(std::move(source)),
       shape(checkpoint.shape()),
       device(device),
@@ -64,12 +64,13 @@ Network::Network(const Checkpoint& checkpoint, std::string source, const Device&
       tokenizer(tokenizer.get()),
       alignment_heads(choose_alignment_heads(checkpoint)) {}
 
-Layers::Layers(const Checkpoint& checkpoint, const Device& device, ops::Precision precision) {
+Layers::Layers(const Checkpoint& checkpoint, const Device& device, ops::Precision precision,
+               nn::PackedCache* cache) {
   const ModelShape& shape = checkpoint.shape();
   const auto stored = [&](const std::string& name, const Shape& extents) {
     return checkpoint.tensor(name, extents, device);
   };
-  nn::Loader load(stored, device, precision);
+  nn::Loader load(stored, device, precision, cache);
   const int64_t width = shape.width;
 
   // The largest tensor goes first, while little else is resident beside its stored form.

@@ -22,7 +22,8 @@ struct DecoderBlock {
 };
 
 struct Layers {
-  Layers(const Checkpoint& checkpoint, const Device& device, ops::Precision precision);
+  Layers(const Checkpoint& checkpoint, const Device& device, ops::Precision precision,
+         nn::PackedCache* cache);
 
   nn::Convolution first_convolution;
   nn::Convolution second_convolution;
@@ -39,7 +40,7 @@ struct Layers {
 struct Network : Layers {
   /// The vocabulary is read on another thread, while the weights are packed.
   Network(const Checkpoint& checkpoint, std::string source, const Device& device,
-          ops::Precision precision);
+          ops::Precision precision, nn::PackedCache* cache = nullptr);
 
   int64_t heads() const { return shape.width / kHeadSize; }
   nn::Activations make_activations(int64_t rows, int64_t hidden) const {
@@ -57,7 +58,7 @@ struct Network : Layers {
 
  private:
   Network(const Checkpoint& checkpoint, std::string source, const Device& device,
-          ops::Precision precision, std::future<Tokenizer> tokenizer);
+          ops::Precision precision, nn::PackedCache* cache, std::future<Tokenizer> tokenizer);
 };
 
 /// [rows, width] as [rows, heads, kHeadSize].

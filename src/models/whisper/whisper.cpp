@@ -45,7 +45,7 @@ class Whisper final : public Recogniser {
  public:
   Whisper(const Source& source, const Checkpoint& checkpoint)
       : Recogniser(source),
-        network_(checkpoint, source.path.string(), source.device, source.precision),
+        network_(checkpoint, source.path.string(), source.device, source.precision, source.cache),
         abilities_(abilities_of(network_, checkpoint)) {}
 
   const Abilities& abilities() const override { return abilities_; }

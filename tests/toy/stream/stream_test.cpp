@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "../../support/temporary_folder.h"
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 #include "melisma/writers.h"
 
 namespace melisma::test {
@@ -187,9 +187,9 @@ class StalledPipes : public Streams {
   StalledPipes() { EXPECT_EQ(mkfifo(path_.c_str(), 0600), 0); }
 
   /// Returns once the reader has taken nearly all of it.
-  io::Descriptor write_and_stall(std::span<const float> samples) const {
+  Descriptor write_and_stall(std::span<const float> samples) const {
     using namespace std::string_view_literals;
-    io::Descriptor pipe(::open(path_.c_str(), O_WRONLY));
+    Descriptor pipe(::open(path_.c_str(), O_WRONLY));
     EXPECT_TRUE(
         pipe.write("RIFF\xff\xff\xff\xff"
                    "WAVEfmt \x10\0\0\0\3\0\1\0\x80\x3e\0\0\0\xfa\0\0\4\0\x20\0"
@@ -225,7 +225,7 @@ TEST_F(StalledPipes, GiveEveryCompleteWindowAndThenTheTextOfTheFile) {
   const std::string code = random_code(45);
   std::future<Transcript> result = start(35);
   {
-    const io::Descriptor pipe = write_and_stall(morse(code));
+    const Descriptor pipe = write_and_stall(morse(code));
     EXPECT_TRUE(has_passed());
   }
   EXPECT_EQ(result.get().text, text_of(code));
@@ -233,7 +233,7 @@ TEST_F(StalledPipes, GiveEveryCompleteWindowAndThenTheTextOfTheFile) {
 
 TEST_F(StalledPipes, HeedACancel) {
   std::future<Transcript> result = start(5);
-  const io::Descriptor pipe = write_and_stall(morse(random_code(15)));
+  const Descriptor pipe = write_and_stall(morse(random_code(15)));
   EXPECT_TRUE(has_passed());
   cancel_ = true;
   EXPECT_EQ(kind_of_error([&] { result.get(); }), ErrorKind::cancelled);

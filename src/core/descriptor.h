@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-namespace melisma::io {
+namespace melisma {
 
 /// What errno says now.
 inline std::string system_error_text() { return std::generic_category().message(errno); }
@@ -43,4 +43,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace melisma::io
+}  // namespace melisma
