@@ -94,9 +94,12 @@ class ShiftedConvolution {
         reach_(shift_of(patches.taps() - 1)) {}
 
   bool pays() const {
-    return patches_.kernel_rows > 1 && patches_.vertical.stride == 1 &&
-           patches_.horizontal.stride == 1 && 4 * pitch_ <= 5 * patches_.out_width &&
-           reach_ <= 4 * kTaskPositions;
+    // A single row saves less copying, so a task's lines must stay in the L2 cache.
+    const bool saves =
+        patches_.kernel_rows > 1 || (patches_.taps() > 1 && patches_.x.extent(1) <= 256 &&
+                                     patches_.out_width >= kTaskPositions);
+    return saves && patches_.vertical.stride == 1 && patches_.horizontal.stride == 1 &&
+           4 * pitch_ <= 5 * patches_.out_width && reach_ <= 4 * kTaskPositions;
   }
 
   /// Both are contiguous.
