@@ -97,7 +97,7 @@ class DenseProduct {
   /// A narrow strip stays in the L2 cache while a small left operand goes by. A large one comes
   /// from further away, so each of its rows is put through a wide strip instead.
   int64_t strip_width() const {
-    return RowTiles<Format>::bytes(std::min(rows_, kBlockRows), groups_) > (1 << 20) ? 256 : 64;
+    return RowTiles<Format>::bytes(std::min(rows_, kBlockRows), groups_) > (1 << 20) ? 128 : 64;
   }
 
   /// Which block a thread has encoded.
