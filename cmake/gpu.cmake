@@ -52,18 +52,45 @@ if(opencl IN_LIST gpu_drivers)
 endif()
 
 if(cuda IN_LIST gpu_drivers)
-  # Machine code for two generations, and PTX that the driver compiles for later ones. A kernel that
-  # spills registers fails a build with tests; for a user, another toolkit's spill is only a warning.
+  set(MELISMA_CUDA_ARCHITECTURES found CACHE STRING
+    "Cards to compile machine code for: found, all, or a list such as 86;120")
+  set(architectures ${MELISMA_CUDA_ARCHITECTURES})
+  if(architectures STREQUAL all)  # Each also runs on the later ones of its major version.
+    set(architectures 75 80 90 100 120)
+  elseif(architectures STREQUAL found)
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+      OUTPUT_VARIABLE cards ERROR_QUIET)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]\n" cards "${cards}")
+    string(REGEX REPLACE "[.\n]" "" architectures "${cards}")
+    if(NOT architectures)
+      set(architectures 90)
+    endif()
+  endif()
+  # The driver compiles the PTX for any other card. A toolkit leaves to it those that it does not know.
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known_codes)
+  set(targets -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_80,code=compute_80)
+  foreach(architecture IN LISTS architectures)
+    if(architecture GREATER_EQUAL 75 AND known_codes MATCHES "sm_${architecture}\n")
+      set(language 80)
+      if(architecture LESS 80)
+        set(language 75)
+      endif()
+      list(APPEND targets -gencode=arch=compute_${language},code=sm_${architecture})
+    endif()
+  endforeach()
+  # A kernel that spills registers fails a build with tests. It is only a warning for a user, and for
+  # cards that were found, since some toolkits spill a few bytes on some of them.
   set(strict_flags -Werror=all-warnings -Xptxas=--warning-as-error)
-  if(NOT MELISMA_TESTS)
+  if(NOT MELISMA_TESTS OR cards)
     set(strict_flags)
   endif()
+  find_program(CUDA_BIN2C bin2c HINTS ${CUDAToolkit_ROOT}/bin ${CUDAToolkit_BIN_DIR} REQUIRED)
   add_custom_command(OUTPUT ${kernels_out}/cuda_kernels.c
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++17 -I${PROJECT_SOURCE_DIR}/src -I.
-      "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]" --fmad=false
+      ${targets} --fmad=false
       -Xptxas=--warn-on-spills ${strict_flags}
       ${backends}/cuda/kernels.cu -o kernels.fatbin
-    COMMAND ${CUDAToolkit_BIN_DIR}/bin2c --const --type longlong --name melisma_cuda_kernels
+    COMMAND ${CUDA_BIN2C} --const --type longlong --name melisma_cuda_kernels
       kernels.fatbin > cuda_kernels.c
     DEPENDS ${dialect_files} ${backends}/cuda/kernels.cu ${backends}/cuda/constants.h
     WORKING_DIRECTORY ${kernels_out}

@@ -94,3 +94,13 @@ need_python_tools() {
 # CMake's arguments for building the Python package with the interpreter and nanobind of .venv.
 # shellcheck disable=SC2034  # The scripts that source this use it.
 with_python=(-DMELISMA_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python")
+
+# Prints the folder of CUDA 12.8, which it fetches with micromamba. That is the oldest that knows
+# Blackwell, and what it builds runs on any driver for CUDA 12.
+oldest_cuda() {
+  local prefix=$PWD/build-cuda12-toolkit
+  [[ -x $prefix/bin/nvcc ]] ||
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+      cuda-version=12.8 cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev cuda-driver-dev libcublas-dev >&2
+  echo "$prefix"
+}

@@ -24,7 +24,9 @@ namespace {
 bool time_first_use(const std::string& name) {
   const Device device = open_unchecked(name);
   fmt::print("{}: {}\n", device.info().name, device.info().description);
-  bool all_on = true;
+  const std::string handicap = device.backend().handicap();
+  if (!handicap.empty()) fmt::print("warning: {}\n", handicap);
+  bool all_on = handicap.empty();
   for (const char* which : {"loading the kernels", "again"}) {
     const auto start = std::chrono::steady_clock::now();
     check_first_use(device, [&](const std::string& warning) {

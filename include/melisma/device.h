@@ -41,7 +41,8 @@ struct TransferCounts {
 /// A shared handle to a processor and its memory. Several threads may use one device at once.
 class MELISMA_EXPORT Device {
  public:
-  /// Opens `auto`, `cpu`, or another name from available(). Every call makes a separate device.
+  /// Opens `cpu`, another name from available(), or `auto`: the first GPU that is faster than the
+  /// CPU, or else that. Every call makes a separate device.
   static Device open(std::string_view name = "auto", const DeviceOptions& options = {});
   static std::vector<DeviceInfo> available();
 

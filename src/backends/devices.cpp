@@ -46,12 +46,15 @@ int index_in(std::string_view name) {
   return std::from_chars(name.data() + colon + 1, end, index).ptr == end ? index : -1;
 }
 
-/// A driver that is absent or cannot start has no devices. Opening one by name tells why.
+/// A driver that is absent or cannot start has no devices. `warn` hears why of one that is there.
 template <class Result>
-Result unless_absent(const std::function<Result()>& query) {
+Result unless_absent(const std::function<Result()>& query, const WarningHandler& warn = {}) {
   try {
     return query ? query() : Result();
-  } catch (const Error&) {
+  } catch (const NoDriver&) {
+    return {};
+  } catch (const Error& error) {
+    if (warn) warn(error.what());
     return {};
   }
 }
@@ -78,13 +81,16 @@ Device open_named(std::span<const GpuApi> apis, std::string_view name,
 }  // namespace
 
 Device open_device(std::span<const GpuApi> apis, std::string_view name,
-                   const DeviceOptions& options) {
+                   const DeviceOptions& options,
+                   const std::function<double(const Device&, ops::Precision)>& speed) {
   const WarningHandler warn = [&](const std::string& message) {
     options.on_warning ? options.on_warning(message)
                        : fmt::print(stderr, "melisma: warning: {}\n", message);
   };
   const auto checked = [&](Device device) {
     if (!device.backend().traits().is_host) check_first_use(device, warn);
+    if (const std::string handicap = device.backend().handicap(); !handicap.empty())
+      warn(fmt::format("{}: {}", device.info().name, handicap));
     return device;
   };
   if (name != "auto") return checked(open_named(apis, name, options));
@@ -92,11 +98,18 @@ Device open_device(std::span<const GpuApi> apis, std::string_view name,
   // First, so that options which the CPU refuses are refused on every machine.
   Device cpu = open_named(apis, "cpu", options);
   for (const GpuApi& api : apis) {
-    const int64_t gpus =
-        api.count_gpus ? unless_absent(api.count_gpus) : std::ssize(unless_absent(api.devices));
+    const int64_t gpus = api.count_gpus ? unless_absent(api.count_gpus, warn)
+                                        : std::ssize(unless_absent(api.devices, warn));
     for (int index = 0; index < gpus; ++index) {
       try {
-        return checked(Device(api.open(index)));
+        Device gpu = checked(Device(api.open(index)));
+        // int8 rounds more, so it must be clearly the faster.
+        constexpr double kClearLead = 1.25;
+        const double in_f16 = speed(gpu, ops::Precision::f16);
+        const double in_int8 = speed(gpu, ops::Precision::int8);
+        const bool takes_int8 = in_int8 > kClearLead * in_f16;
+        if (takes_int8) gpu.backend().prefer(ops::Precision::int8);
+        if ((takes_int8 ? in_int8 : in_f16) > speed(cpu, ops::Precision::int8)) return gpu;
       } catch (const Error& error) {
         warn(fmt::format("passing over {}:{}: {}", api.name, index, error.what()));
       }

@@ -3,12 +3,13 @@
 #include <functional>
 #include <span>
 
+#include "backends/speed.h"
 #include "melisma/device.h"
 
 namespace melisma {
 
-/// A GPU programming interface. Its functions are empty in a build without it, and throw Error on a
-/// machine without its driver.
+/// A GPU programming interface. Its functions are empty in a build without it, and throw NoDriver
+/// on a machine without its driver.
 struct GpuApi {
   std::string_view name;
   std::function<std::vector<DeviceInfo>()> devices = {};
@@ -17,9 +18,11 @@ struct GpuApi {
   std::function<int()> count_gpus = {};
 };
 
-/// Device::open among `apis`, of which `auto` prefers the earliest.
-Device open_device(std::span<const GpuApi> apis, std::string_view name,
-                   const DeviceOptions& options);
+/// Device::open among `apis`, of which `auto` takes the earliest that `speed` finds faster than the
+/// CPU.
+Device open_device(
+    std::span<const GpuApi> apis, std::string_view name, const DeviceOptions& options,
+    const std::function<double(const Device&, ops::Precision)>& speed = measure_speed);
 
 /// For finding out what is wrong with a device: one that is named skips the check at first use, and
 /// keeps every fast path on.

@@ -57,6 +57,8 @@ void report_counts(std::string_view subject, const CheckSummary& summary, std::o
 
 CheckSummary check_device(const Device& device, const CheckOptions& options, std::ostream& report) {
   report << device.info().name << ": " << device.info().description << std::endl;
+  if (const std::string handicap = device.backend().handicap(); !handicap.empty())
+    report << "warning: " << handicap << std::endl;
   const std::vector<Case> cases = chosen_cases(options);
   CheckSummary total;
   for (auto entry = cases.begin(); entry != cases.end();) {

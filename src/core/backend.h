@@ -37,6 +37,12 @@ class OutOfMemory : public Error {
   explicit OutOfMemory(const std::string& message) : Error(ErrorKind::device, message) {}
 };
 
+/// A machine that simply lacks a kind of device, which needs no mention unless that was asked for.
+class NoDriver : public Error {
+ public:
+  explicit NoDriver(const std::string& message) : Error(ErrorKind::device, message) {}
+};
+
 /// What code that names no back end needs to know in order to use one well.
 struct BackendTraits {
   ops::Precision fastest_precision = ops::Precision::f32;
@@ -84,6 +90,11 @@ class Backend {
   /// Returns the multiply-adds done in registers, or the bytes read of contiguous `memory`; or 0 if
   /// the back end has no such loop.
   virtual int64_t probe(Probe /*kind*/, const Tensor& /*memory*/) { return 0; }
+
+  /// Makes this the fastest precision of `traits`. For before the device is in use.
+  virtual void prefer(ops::Precision /*precision*/) {}
+  /// What makes it far slower than it could be, and how to mend that. Empty if nothing does.
+  virtual std::string handicap() const { return {}; }
 
   virtual std::vector<FastPathState> fast_paths() const { return {}; }
   virtual void enable_fast_path(std::string_view /*name*/, bool /*enabled*/) {}

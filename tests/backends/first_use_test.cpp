@@ -48,6 +48,8 @@ class StandIn final : public check::InterceptedCpu {
     if (paths_[1].enabled && std::holds_alternative<calls::Linear>(call)) ++paths_[1].uses;
     InterceptedCpu::run(call);
   }
+  BackendTraits traits() const override { return {.fastest_precision = precision_}; }
+  void prefer(ops::Precision precision) override { precision_ = precision; }
   std::vector<FastPathState> fast_paths() const override { return paths_; }
   void enable_fast_path(std::string_view name, bool enabled) override {
     std::ranges::find(paths_, name, &FastPathState::name)->enabled = enabled;
@@ -55,6 +57,7 @@ class StandIn final : public check::InterceptedCpu {
 
  private:
   Handler flash_;
+  ops::Precision precision_ = ops::Precision::f16;
   std::vector<FastPathState> paths_ = {{"flash"}, {"product"}};
   std::shared_ptr<Backend> cpu_ = cpu::make_backend({.threads = 1});
 };
@@ -72,8 +75,13 @@ GpuApi api(std::string_view name, const std::vector<Handler>& portable,
 class FirstUse : public testing::Test {
  protected:
   Device open(const std::vector<GpuApi>& apis, std::string_view name) {
-    return open_device(apis, name,
-                       {.on_warning = [&](const std::string& line) { warnings.push_back(line); }});
+    return open_device(
+        apis, name, {.on_warning = [&](const std::string& line) { warnings.push_back(line); }},
+        [&](const Device& device, ops::Precision precision) {
+          return precision == ops::Precision::int8 && int8_speeds.contains(device.info().name)
+                     ? int8_speeds[device.info().name]
+                     : 10;
+        });
   }
 
   std::string refusal_of(const GpuApi& faulty) {
@@ -95,6 +103,7 @@ class FirstUse : public testing::Test {
   }
 
   std::vector<std::string> warnings;
+  std::map<std::string, double> int8_speeds = {{"cpu", 1}};  // Any other speed is 10.
 };
 
 TEST_F(FirstUse, PassesASoundDeviceAndLeavesNoTrace) {
@@ -172,9 +181,32 @@ TEST_F(FirstUse, AutoTakesTheFirstDeviceThatPasses) {
   EXPECT_EQ(open({faulty}, "auto").info().name, "cpu");
 }
 
+TEST_F(FirstUse, AutoTakesNoGpuOrPrecisionThatIsSlower) {
+  const auto choice = [&] {
+    const Device device = open({api("a", {faithful, faithful})}, "auto");
+    return std::pair(device.info().name, device.backend().traits().fastest_precision);
+  };
+  using Choice = decltype(choice());
+  int8_speeds = {{"cpu", 1}, {"a:0", 11}};
+  EXPECT_EQ(choice(), Choice("a:0", ops::Precision::f16));
+  int8_speeds = {{"cpu", 12}, {"a:1", 20}};
+  EXPECT_EQ(choice(), Choice("a:1", ops::Precision::int8));
+  int8_speeds = {{"cpu", 12}};
+  EXPECT_EQ(choice(), Choice("cpu", ops::Precision::int8));
+}
+
+TEST_F(FirstUse, AutoSaysWhyADriverThatIsThereCannotStart) {
+  GpuApi broken = api("a", {faithful});
+  broken.devices = []() -> std::vector<DeviceInfo> {
+    throw Error(ErrorKind::device, "a mismatch");
+  };
+  EXPECT_EQ(open({broken}, "auto").info().name, "cpu");
+  EXPECT_THAT(warnings, ElementsAre("a mismatch"));
+}
+
 TEST_F(FirstUse, AutoIsSilentAboutAbsentDriversAndTakesOnlyRealGpus) {
   GpuApi absent = api("a", {faithful});
-  absent.devices = []() -> std::vector<DeviceInfo> { throw Error(ErrorKind::device, "no driver"); };
+  absent.devices = []() -> std::vector<DeviceInfo> { throw NoDriver("no driver"); };
   GpuApi on_a_cpu = api("b", {faithful});
   on_a_cpu.count_gpus = [] { return 0; };
   EXPECT_EQ(open({absent, {"unbuilt"}, on_a_cpu}, "auto").info().name, "cpu");

@@ -26,6 +26,10 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+int number(const char* name, int usual) {
+  return variable(name).empty() ? usual : std::stoi(variable(name));
+}
+
 /// Calls `action` with the machine, locked, between the driver's start and its shutdown.
 template <class Action>
 CUresult while_running(Action action) {
@@ -44,6 +48,8 @@ CUresult while_running(Action action) {
 
 /// Every call reads the variables again, so a test may change them before it opens a device.
 CUresult cuInit(unsigned /*flags*/) {
+  if (const int status = number("MELISMA_EMULATOR_START_ERROR", 0))
+    return static_cast<CUresult>(status);
   Machine& state = machine();
   const std::lock_guard lock(state.mutex);
   state.order = variable("MELISMA_EMULATOR_ORDER") == "reverse" ? Order::reverse : Order::forward;
@@ -53,6 +59,11 @@ CUresult cuInit(unsigned /*flags*/) {
   state.capacity = capacity.empty() ? Machine::kUsualCapacity : std::stoull(capacity);
   if (!state.is_started) std::atexit([] { machine().has_shut_down = true; });
   state.is_started = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = number("MELISMA_EMULATOR_DRIVER", CUDA_VERSION);
   return CUDA_SUCCESS;
 }
 
@@ -78,6 +89,13 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
+  const int capability = number("MELISMA_EMULATOR_CAPABILITY", 90);
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ||
+      attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
+    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? capability / 10
+                                                                       : capability % 10;
+    return CUDA_SUCCESS;
+  }
   if (attribute != CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) return CUDA_ERROR_INVALID_VALUE;
   return while_running([&](Machine& state) { *value = state.has_pools ? 1 : 0; });
 }
@@ -111,6 +129,8 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   if (std::memcmp(image, &kFatBinaryMagic, sizeof kFatBinaryMagic) != 0) {
     return CUDA_ERROR_INVALID_IMAGE;
   }
+  if (const int status = number("MELISMA_EMULATOR_LOAD_ERROR", 0))
+    return static_cast<CUresult>(status);
   return in_context([&](Machine& state) { return create(state, module); });
 }
 

@@ -63,9 +63,10 @@ if(cuda IN_LIST gpu_drivers AND Boost_FOUND)
   set_property(SOURCE ../emulator/emulated_kernels.cpp PROPERTY COMPILE_OPTIONS
     -fsanitize=alignment -fsanitize-undefined-trap-on-error)
   # The one library stands in for cuBLASLt too. An empty file in its place is as good as none.
-  set(lt_file libcublasLt.so.${CUDAToolkit_VERSION_MAJOR})
-  file(WRITE ${PROJECT_BINARY_DIR}/emulator/without-cublaslt/${lt_file} "")
-  file(CREATE_LINK libcuda.so.1 ${PROJECT_BINARY_DIR}/emulator/${lt_file} SYMBOLIC)
+  foreach(lt_file IN ITEMS libcublasLt.so.12 libcublasLt.so.13)
+    file(WRITE ${PROJECT_BINARY_DIR}/emulator/without-cublaslt/${lt_file} "")
+    file(CREATE_LINK libcuda.so.1 ${PROJECT_BINARY_DIR}/emulator/${lt_file} SYMBOLIC)
+  endforeach()
 
   set(emulator LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/emulator)
   melisma_device_tests(emulator_forward cuda --small ${emulator})
@@ -84,12 +85,13 @@ if(cuda IN_LIST gpu_drivers AND Boost_FOUND)
   add_test(NAME emulator_without_cublaslt
     COMMAND operator_check --device cuda --small --most-per-operator 8 linear:)
   set_tests_properties(emulator_without_cublaslt PROPERTIES FAIL_REGULAR_EXPRESSION cublaslt
-    ENVIRONMENT ${emulator}/without-cublaslt:${PROJECT_BINARY_DIR}/emulator)
+    ENVIRONMENT "${emulator}/without-cublaslt:${PROJECT_BINARY_DIR}/emulator;CUDA_HOME=/none;VIRTUAL_ENV=/none;CONDA_PREFIX=/none")
 
   melisma_sources(sources cuda)
   add_executable(cuda_tests ${sources})
   target_compile_options(cuda_tests PRIVATE -O0)
   target_include_directories(cuda_tests PRIVATE ..)
+  target_include_directories(cuda_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(cuda_tests PRIVATE
     melisma_ops melisma_private GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
   add_dependencies(cuda_tests emulated_cuda)

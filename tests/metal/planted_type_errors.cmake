@@ -8,7 +8,7 @@ macro(plant right wrong complaint)
   list(APPEND complaints "${complaint}")
 endmacro()
 
-plant("memory->buffer.get(), 0" "memory->buffer->contents(), 0"
+plant("setBuffer(buffer, 0" "setBuffer(buffer->contents(), 0"
   "no matching member function for call to 'setBuffer'")
 plant("MTL::Size(dispatch.groups, 1, 1)" "dispatch.groups"
   "no matching member function for call to 'dispatchThreadgroups'")

@@ -14,6 +14,7 @@ namespace melisma::cuda {
 struct Api {
   gpu::SharedLibrary library{"cuda", "libcuda.so.1"};
   MELISMA_IMPORT(cuInit);
+  MELISMA_IMPORT(cuDriverGetVersion);
   MELISMA_IMPORT(cuGetErrorString);
   MELISMA_IMPORT(cuDeviceGetCount);
   MELISMA_IMPORT(cuDeviceGet);

@@ -11,16 +11,15 @@
 
 #include "core/fail.h"
 
-#define MELISMA_LIBRARY_FILE(major) "libcublasLt.so." MELISMA_QUOTED(major)
-
 namespace melisma::cuda {
 namespace {
 
 constexpr uint64_t kMostWorkspaceBytes = 32 << 20;  // What Hopper's kernels may ask for.
 constexpr size_t kMostPlans = 4096;  // Folded windows give the encoder any number of rows.
 
+/// These, and the values that they take, are the same in versions 12 and 13.
 struct LtApi {
-  gpu::SharedLibrary library{"cuda", MELISMA_LIBRARY_FILE(CUBLAS_VER_MAJOR)};
+  gpu::SharedLibrary library;
   MELISMA_IMPORT(cublasLtCreate);
   MELISMA_IMPORT(cublasLtDestroy);
   MELISMA_IMPORT(cublasLtGetStatusString);
@@ -60,7 +59,8 @@ const Tensor& addend_of(const Product& product) {
 
 class Library final : public CublasLt {
  public:
-  Library(const Context& context, const CUstream& stream) : context_(context), stream_(stream) {}
+  Library(const std::string& file, const Context& context, const CUstream& stream)
+      : api_{{"cuda", file}}, context_(context), stream_(stream) {}
 
   bool can_multiply(const Product& product) override {
     return plan_for(product).choice.has_value();
@@ -191,12 +191,9 @@ class Library final : public CublasLt {
 
 }  // namespace
 
-std::unique_ptr<CublasLt> CublasLt::open(const Context& context, const CUstream& stream) {
-  try {
-    return std::make_unique<Library>(context, stream);
-  } catch (const Error&) {
-    return nullptr;
-  }
+std::unique_ptr<CublasLt> CublasLt::open(const std::string& file, const Context& context,
+                                         const CUstream& stream) {
+  return std::make_unique<Library>(file, context, stream);
 }
 
 }  // namespace melisma::cuda

@@ -23,8 +23,9 @@ inline constexpr int kProductAlignment = 16;
 /// Serves one call at a time.
 class CublasLt {
  public:
-  /// Null if the library is absent. Products go to whichever stream `stream` then names.
-  static std::unique_ptr<CublasLt> open(const Context& context, const CUstream& stream);
+  /// `file` is the library. Products go to whichever stream `stream` then names.
+  static std::unique_ptr<CublasLt> open(const std::string& file, const Context& context,
+                                        const CUstream& stream);
   virtual ~CublasLt() = default;
 
   /// Whether the library has an algorithm for it. Queues nothing.

@@ -5,6 +5,8 @@
 
 #include "backends/cuda/fast_paths.h"
 #include "backends/cuda/memory.h"
+#include "backends/cuda/requirements.h"
+#include "core/backend.h"
 #include "core/fail.h"
 
 /// kernels.cu as a fat binary; the build defines it.
@@ -25,11 +27,12 @@ int64_t memory_of(CUdevice device) {
   return static_cast<int64_t>(bytes);
 }
 
-DeviceInfo info_of(int index) {
+DeviceInfo info_of(int index, const std::optional<CublasFile>& cublas) {
   std::array<char, 256> name{};
   check(api().cuDeviceGetName(name.data(), name.size() - 1, device_at(index)), "query the device");
   return {fmt::format("cuda:{}", index),
-          fmt::format("{}, {} MiB", name.data(), memory_of(device_at(index)) >> 20)};
+          fmt::format("{}, {} MiB, {}", name.data(), memory_of(device_at(index)) >> 20,
+                      cublas ? fmt::format("cuBLASLt {}", cublas->version) : "no cuBLASLt (slow)")};
 }
 
 /// All work runs in one stream. A second one only ever captures, so that what other threads
@@ -39,19 +42,24 @@ class CudaDriver final : public gpu::Driver {
   explicit CudaDriver(int index)
       : index_(index),
         context_(device_at(index)),
-        module_(context_.create("load the kernels, which need compute capability 8.0 or later",
-                                api().cuModuleUnload, api().cuModuleLoadData,
-                                melisma_cuda_kernels)),
+        module_(load_kernels()),
         stream_(make_stream()),
         capturing_stream_(make_stream()),
         launch_stream_(stream_.get()),
         allocator_(context_, stream_.get()),
         uploader_(context_, stream_.get()),
-        library_(CublasLt::open(context_, launch_stream_)) {}
+        cublas_(find_cublas()),
+        library_(cublas_ ? CublasLt::open(cublas_->path, context_, launch_stream_) : nullptr) {}
 
   ~CudaDriver() override { context_.call(api().cuStreamSynchronize, stream_.get()); }
 
-  DeviceInfo info() const override { return info_of(index_); }
+  DeviceInfo info() const override { return info_of(index_, cublas_); }
+  std::string handicap() const override {
+    return cublas_ ? ""
+                   : "no cuBLASLt 12 or 13 that the driver can run was found, so products use no "
+                     "tensor cores; "
+                     "pip install 'melisma[cuda]', or put its folder in LD_LIBRARY_PATH";
+  }
   int64_t free_bytes() const override { return allocator_.free_bytes(); }
 
   std::unique_ptr<gpu::Memory> allocate(size_t size) override { return allocator_.allocate(size); }
@@ -115,6 +123,13 @@ class CudaDriver final : public gpu::Driver {
   }
 
  private:
+  Owned<CUmodule> load_kernels() const {
+    CUmodule module = nullptr;
+    require_loaded(context_.call(api().cuModuleLoadData, &module, melisma_cuda_kernels),
+                   context_.device());
+    return {module, [this](CUmodule old) { context_.call(api().cuModuleUnload, old); }};
+  }
+
   Owned<CUstream> make_stream() const {
     return context_.create("create a stream", api().cuStreamDestroy, api().cuStreamCreate,
                            CU_STREAM_NON_BLOCKING);
@@ -148,6 +163,7 @@ class CudaDriver final : public gpu::Driver {
   CUstream launch_stream_;  // One of those two.
   Allocator allocator_;
   Uploader uploader_;
+  std::optional<CublasFile> cublas_;
   std::unique_ptr<CublasLt> library_;
   std::map<std::string_view, CUfunction> functions_;
 };
@@ -155,14 +171,21 @@ class CudaDriver final : public gpu::Driver {
 }  // namespace
 
 std::vector<DeviceInfo> devices() {
-  check(api().cuInit(0), "start the driver");
+  const CUresult status = api().cuInit(0);
+  if (status == CUDA_ERROR_NO_DEVICE) return {};
+  if (status == CUDA_ERROR_STUB_LIBRARY)
+    throw NoDriver("cuda: no driver: libcuda.so.1 is the toolkit's stub");
+  check(status, "start the driver");
   int count = 0;
   check(api().cuDeviceGetCount(&count), "count the devices");
   std::vector<DeviceInfo> infos(count);
-  for (int index = 0; index < count; ++index) infos[index] = info_of(index);
+  for (int index = 0; index < count; ++index) infos[index] = info_of(index, find_cublas());
   return infos;
 }
 
-std::unique_ptr<gpu::Driver> make_driver(int index) { return std::make_unique<CudaDriver>(index); }
+std::unique_ptr<gpu::Driver> make_driver(int index) {
+  require_driver_and_card(device_at(index));
+  return std::make_unique<CudaDriver>(index);
+}
 
 }  // namespace melisma::cuda

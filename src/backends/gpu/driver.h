@@ -73,6 +73,8 @@ class Driver {
   virtual void launch(const Launch& launch) = 0;
   virtual void synchronize() = 0;
 
+  /// As Backend's.
+  virtual std::string handicap() const { return {}; }
   /// Asked for once. A call is offered to them in this order.
   virtual std::vector<FastPath> fast_paths() { return {}; }
   virtual bool can_capture() const { return false; }

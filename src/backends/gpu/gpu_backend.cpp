@@ -18,7 +18,7 @@ class GpuBackend final : public Backend {
   DeviceInfo info() const override { return driver_->info(); }
 
   BackendTraits traits() const override {
-    return {.fastest_precision = ops::Precision::f16,
+    return {.fastest_precision = fastest_precision_,
             .saturating_rows = 8 * 1500,
             .batch_bytes = driver_->free_bytes() / 4,
             .is_host = false};
@@ -61,6 +61,9 @@ class GpuBackend final : public Backend {
     queue_.reuse_scratch();
     return probe_reading(queue_, memory);
   }
+
+  void prefer(ops::Precision precision) override { fastest_precision_ = precision; }
+  std::string handicap() const override { return driver_->handicap(); }
 
   std::vector<FastPathState> fast_paths() const override {
     const std::lock_guard lock(turn_);
@@ -123,6 +126,7 @@ class GpuBackend final : public Backend {
   std::vector<FastPath> paths_;
   std::vector<FastPathState> states_;  // One for each path, and last the graph's.
   int64_t switches_ = 0;
+  ops::Precision fastest_precision_ = ops::Precision::f16;
   // Keeps the launches of one call together, since they share scratch memory, and other threads'
   // launches out of a capture.
   mutable std::recursive_mutex turn_;

@@ -2,13 +2,14 @@
 
 #include <dlfcn.h>
 
+#include "core/backend.h"
 #include "core/fail.h"
 
 namespace melisma::gpu {
 
-SharedLibrary::SharedLibrary(const char* api, const char* file)
-    : api_(api), file_(file), handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
-  if (handle_ == nullptr) fail(ErrorKind::device, "{}: no driver: {}", api, dlerror());
+SharedLibrary::SharedLibrary(const char* api, std::string file)
+    : api_(api), file_(std::move(file)), handle_(dlopen(file_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr) throw NoDriver(fmt::format("{}: no driver: {}", api, dlerror()));
 }
 
 void* SharedLibrary::symbol(const char* name) const {

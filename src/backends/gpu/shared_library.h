@@ -1,19 +1,21 @@
 #pragma once
 
+#include <string>
+
 namespace melisma::gpu {
 
 /// A vendor's library, loaded when first needed so that the program starts without it. It stays
 /// loaded, since drivers leave threads and exit handlers behind.
 class SharedLibrary {
  public:
-  /// `api` starts every error message.
-  SharedLibrary(const char* api, const char* file);
+  /// `api` starts every error message. Throws NoDriver.
+  SharedLibrary(const char* api, std::string file);
 
   void* symbol(const char* name) const;
 
  private:
   const char* api_;
-  const char* file_;
+  std::string file_;
   void* handle_;
 };
 

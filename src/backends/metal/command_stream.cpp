@@ -1,5 +1,8 @@
 #include "backends/metal/command_stream.h"
 
+#include <algorithm>
+#include <array>
+
 namespace melisma::metal {
 namespace {
 
@@ -10,7 +13,7 @@ constexpr int kMostHeldBack = 32;
 }  // namespace
 
 CommandStream::CommandStream(MTL::Device& device)
-    : queue_(NS::TransferPtr(device.newCommandQueue())) {
+    : device_(device), queue_(NS::TransferPtr(device.newCommandQueue())) {
   if (!queue_) fail_to("create a command queue", message_of(nullptr));
 }
 
@@ -49,15 +52,28 @@ void CommandStream::encode(const Dispatch& dispatch) {
     if (!encoder_) fail_to("create a command buffer", message_of(nullptr));
   }
   encoder_->setComputePipelineState(dispatch.pipeline);
-  NS::UInteger index = 0;
-  for (SharedMemory* memory : dispatch.buffers) {
-    encoder_->setBuffer(memory->buffer.get(), 0, index++);
-    memory->last_use = committed() + 1;
+  const std::vector<SharedMemory*>& buffers = dispatch.buffers;
+  std::array<uint8_t, 32> holders{};  // As the prelude has it.
+  for (size_t index = 0; index < buffers.size(); ++index) {
+    const auto last = std::find(buffers.rbegin(), buffers.rend(), buffers[index]);
+    holders.at(index) = static_cast<uint8_t>(buffers.rend() - last - 1);
+    MTL::Buffer* buffer =
+        holders.at(index) == index ? buffers[index]->buffer.get() : &stand_in(index);
+    encoder_->setBuffer(buffer, 0, index);
+    buffers[index]->last_use = committed() + 1;
   }
-  encoder_->setBytes(dispatch.params.data(), dispatch.params.size(), index);
+  encoder_->setBytes(holders.data(), holders.size(), buffers.size());
+  encoder_->setBytes(dispatch.params.data(), dispatch.params.size(), buffers.size() + 1);
   encoder_->dispatchThreadgroups(MTL::Size(dispatch.groups, 1, 1),
                                  MTL::Size(gpu::kGroupSize, 1, 1));
   ++encoded_;
+}
+
+MTL::Buffer& CommandStream::stand_in(size_t index) {
+  NS::SharedPtr<MTL::Buffer>& buffer = stand_ins_[index];
+  if (!buffer) buffer = NS::TransferPtr(device_.newBuffer(1, MTL::ResourceStorageModeShared));
+  if (!buffer) fail_to("create a buffer", message_of(nullptr));
+  return *buffer.get();
 }
 
 void CommandStream::commit() {

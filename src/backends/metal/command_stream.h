@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -54,10 +55,14 @@ class CommandStream {
 
   int64_t committed() const { return finished_ + std::ssize(running_); }
   void encode(const Dispatch& dispatch);
+  /// For an argument whose buffer a later one holds. It is never read or written.
+  MTL::Buffer& stand_in(size_t index);
   void commit();
   void collect_finished();
   void wait_until(int64_t number, Lock& lock);
 
+  MTL::Device& device_;
+  std::map<size_t, NS::SharedPtr<MTL::Buffer>> stand_ins_;
   NS::SharedPtr<MTL::CommandQueue> queue_;
   std::mutex mutex_;
   NS::SharedPtr<MTL::CommandBuffer> open_;

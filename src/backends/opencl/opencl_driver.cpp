@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "backends/cpu/system.h"
@@ -187,7 +188,8 @@ class OpenClDriver final : public gpu::Driver {
       cl_mem handle = handle_of(*memory);
       require(api().clSetKernelArg(kernel, index++, sizeof(cl_mem), &handle));
     }
-    require(api().clSetKernelArg(kernel, index, launch.params.size(), launch.params.data()));
+    cl_mem params = buffer_with(launch.params);
+    require(api().clSetKernelArg(kernel, index, sizeof(cl_mem), &params));
     const size_t group_size = gpu::kGroupSize;
     const size_t threads = group_size * launch.groups;
     require(api().clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &threads, &group_size, 0,
@@ -197,6 +199,19 @@ class OpenClDriver final : public gpu::Driver {
   void synchronize() override { check(api().clFinish(queue_.get()), "finish the queued work"); }
 
  private:
+  /// They are kept, since a decoder's launches have the same at every step. Queued work holds on to
+  /// those that are let go.
+  cl_mem buffer_with(std::span<const std::byte> params) {
+    constexpr size_t kMostKept = 4096;
+    std::string bytes(reinterpret_cast<const char*>(params.data()), params.size());
+    if (const auto found = params_.find(bytes); found != params_.end()) return found->second.get();
+    if (params_.size() == kMostKept) params_.clear();
+    auto buffer =
+        create("a buffer of parameters", api().clReleaseMemObject, api().clCreateBuffer,
+               context_.get(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data());
+    return params_.emplace(std::move(bytes), std::move(buffer)).first->second.get();
+  }
+
   cl_kernel kernel_of(const gpu::KernelName& kernel) {
     auto found = kernels_.find(kernel.name);
     if (found == kernels_.end()) {
@@ -232,6 +247,7 @@ class OpenClDriver final : public gpu::Driver {
   Owned<cl_command_queue> queue_;
   std::map<std::string_view, Owned<cl_program>> programs_;
   std::map<std::string_view, Owned<cl_kernel>> kernels_;
+  std::unordered_map<std::string, Owned<cl_mem>> params_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ struct Entry {
   void (*run)(void** buffers, unsigned group, unsigned lane);
   std::byte* group_memory;
   std::byte* end_of_group_memory;
-  size_t buffers;  // The last is a struct of `struct_bytes`.
+  size_t buffers;  // The last two are structs, and the very last is of `struct_bytes`.
   size_t struct_bytes;
 };
 

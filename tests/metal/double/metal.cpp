@@ -73,12 +73,14 @@ struct Pipeline final : Object {
 struct Dispatch {
   Strong<Pipeline> pipeline;
   std::vector<Strong<Buffer>> buffers;
+  std::vector<unsigned char> holders;
   std::vector<unsigned char> params;
   int groups;
   int threads;
 
   void run() {
-    std::vector<void*> addresses(buffers.size() + 1, params.data());
+    std::vector<void*> addresses(buffers.size() + 2, params.data());
+    addresses[buffers.size()] = holders.data();
     std::ranges::transform(buffers, addresses.begin(), &Buffer::contents,
                            &Strong<Buffer>::operator->);
     dispatch(pipeline->entry, addresses.data(), groups, threads);
@@ -148,11 +150,15 @@ class Encoder final : public Object {
     const Entry& entry = pipeline_->entry;
     Dispatch dispatch{pipeline_,
                       {},
+                      slot(entry.buffers - 2).bytes,
                       slot(entry.buffers - 1).bytes,
                       static_cast<int>(groups.width),
                       static_cast<int>(threads.width)};
     require(dispatch.params.size() == entry.struct_bytes, "a struct of the wrong size");
-    for (size_t index = 0; index + 1 < entry.buffers; ++index) {
+    for (size_t index = 0; index + 2 < entry.buffers; ++index) {
+      for (size_t other = 0; other < index; ++other)
+        require(slot(other).buffer.operator->() != slot(index).buffer.operator->(),
+                "one buffer in two arguments");
       require(static_cast<bool>(slot(index).buffer), "a buffer argument was not set");
       dispatch.buffers.push_back(slot(index).buffer);
     }

@@ -21,9 +21,8 @@ class Emulator : public testing::Test {
   std::vector<std::string> warnings;
 };
 
-TEST_F(Emulator, AFaultyFastPathIsSwitchedOffAndAutoStillTakesCuda) {
-  const Device device = open_with_fault("flash_attention", "auto");
-  EXPECT_EQ(device.info().name, "cuda:0");
+TEST_F(Emulator, AFaultyFastPathIsSwitchedOffAndTheOthersStayOn) {
+  const Device device = open_with_fault("flash_attention", "cuda");
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("'flash_attention' is switched off")));
   for (const FastPathState& path : device.backend().fast_paths()) {
     EXPECT_EQ(path.enabled, path.name != "flash_attention") << path.name;
