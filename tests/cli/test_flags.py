@@ -76,8 +76,8 @@ def test_none_wherever_the_whisper_command_takes_it(greeting):
     ],
 )
 def test_a_switch_never_swallows_the_file_after_it(flags, timed):
-    result = without_a_model("--highlight-words", *flags.split(), status=0 if timed else 2)
-    assert ("needs --word-timestamps" not in result.stderr) == timed
+    result = without_a_model("--mode=sequential", "--append-punctuations=.", *flags.split())
+    assert ("without --word-timestamps" not in result.stderr) == timed
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_token_logprobs(greeting):
     "flags",
     [
         "--highlight-words --word-timestamps",
-        "--max-line-count 2 --word-timestamps",
+        "--max-line-count 2 --layout segments",
         "--token-logprobs",
         "--patience 2",
         "--length-penalty 1",
