@@ -90,7 +90,7 @@ def word_errors(recording: Recording, transcript: melisma.Transcript) -> list[tu
         parts = ["".join(units(part, "none")) for part in word.text.split("-")]
         edges = np.cumsum([0, *map(len, parts)]) / max(1, sum(map(len, parts)))
         times = word.start + (word.end - word.start) * edges
-        given += [(part, *times[i : i + 2]) for i, part in enumerate(parts) if part]
+        given += [(part, times[i], times[i + 1]) for i, part in enumerate(parts) if part]
     said = " ".join("".join(units(word.text, "none")) for word in recording.words)
     errors = [(np.inf, np.inf)] * len(recording.words)
     for run in jiwer.process_words(said, " ".join(text for text, *_ in given)).alignments[0]:

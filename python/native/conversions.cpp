@@ -114,9 +114,7 @@ const char* class_of(const Segment& /*segment*/) { return "Segment"; }
 const char* class_of(const Transcript& /*transcript*/) { return "Transcript"; }
 
 template <class T>
-concept Record = requires(const T& value) {
-  class_of(value);
-};
+concept Record = requires(const T& value) { class_of(value); };
 template <class T>
 concept Records = Record<typename T::value_type> && std::ranges::range<T>;
 template <class T>

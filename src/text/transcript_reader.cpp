@@ -43,9 +43,7 @@ std::string standard_json(std::string_view text, const std::string& name) {
 }
 
 template <class Type>
-concept HasFields = requires(Type& record) {
-  for_each_field(record, [](const Field&, auto&) {});
-};
+concept HasFields = requires(Type& record) { for_each_field(record, [](const Field&, auto&) {}); };
 
 class TranscriptReader {
  public:

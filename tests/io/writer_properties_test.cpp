@@ -15,7 +15,7 @@ namespace {
 using Strings = std::vector<std::string>;
 
 Transcript any_transcript(bool needs_words = false) {
-  const Strings pieces = {" ", " ",  "word", "é",   "語",   "🚢",  "<",  "</u>", "&", "amp", ";",
+  const Strings pieces = {" ", " ",  "word", "é",   "語",   "🚢", "<",  "</u>", "&", "amp", ";",
                           "-", "--", ">",    "-->", "\n\n", "\r", "\t", "\"",   "=", "7",   "\\"};
   Transcript transcript;
   transcript.has_words = needs_words || *rc::gen::arbitrary<bool>();
