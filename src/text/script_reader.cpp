@@ -25,7 +25,8 @@ struct CueTimes {
 
 std::optional<CueTimes> cue_times_in(std::string_view line) {
   const std::optional<double> start = take_clock_time(line);
-  if (!start || !(line = strip_start(line)).starts_with("-->")) return {};
+  line = strip_start(line);
+  if (!start || !line.starts_with("-->")) return {};
   line = strip_start(line.substr(3));
   const std::optional<double> end = take_clock_time(line);
   if (!end || (!line.empty() && strip_start(line) == line)) return {};
@@ -199,8 +200,8 @@ class ScriptReader {
       std::vector<double> starts;
       while (const std::optional<double> start = take_lrc_time(line)) starts.push_back(*start);
       if (starts.empty()) reject(i, "expected a time such as [01:02.50]");
-      if (starts.size() > kMostRepeats ||
-          (bytes += starts.size() * line.size()) > Script::kMaxBytes)
+      bytes += starts.size() * line.size();
+      if (starts.size() > kMostRepeats || bytes > Script::kMaxBytes)
         reject(i, "the line is repeated too often");
       if (line = strip(line); line.empty()) continue;
       for (const double start : starts)
