@@ -67,7 +67,8 @@ TEST(VoiceClusters, FindSomebodyWhoSaysLittle) {
 
 TEST(VoiceClusters, AShortPrintOfAKnownVoiceIsNobodyNew) {
   Prints two(2, 30);
-  for (VoicePrint print : Prints(2, 20, 2.5F).all) two.all.push_back({print.direction, 1.2});
+  const Prints noisy(2, 20, 2.5F);
+  for (const VoicePrint& print : noisy.all) two.all.push_back({print.direction, 1.2});
   EXPECT_EQ(two.speakers(), 2U);
 }
 
