@@ -73,10 +73,21 @@ TEST_F(PackedCaching, IsNotUsedForOtherFilesOrOtherWeights) {
   link_to("NOTICE");
   EXPECT_TRUE(load());
   EXPECT_TRUE(load(0.5));
-  load(0.5, "baseline");
   std::ofstream(model_ / "new") << "It may yet change within this second";
   EXPECT_TRUE(load(0.5));
   EXPECT_TRUE(load(0.5));
+}
+
+TEST_F(PackedCaching, GivesEachInstructionSetItsOwnPacking) {
+  try {
+    Device::open("cpu", {.cpu_isa = "baseline"});
+  } catch (const Error&) {
+    GTEST_SKIP() << "this build has one instruction set";
+  }
+  load();
+  load(1, "baseline");
+  EXPECT_FALSE(load(1, "baseline"));
+  EXPECT_FALSE(load());
 }
 
 TEST_F(PackedCaching, IsReplacedIfItIsDamaged) {
