@@ -1,6 +1,7 @@
 """Finding cuBLASLt, with the emulator in place of it and of the driver."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,10 +19,10 @@ def install(path):
     Path(path).symlink_to(EMULATOR / "libcuda.so.1")
 
 
-def run(*arguments, driver="13000"):
+def run(*arguments, driver="13000", active="environment"):
     environment = os.environ | {
         "LD_LIBRARY_PATH": f"{EMULATOR}/without-cublaslt:{EMULATOR}",
-        "VIRTUAL_ENV": os.path.abspath("environment"),
+        "VIRTUAL_ENV": os.path.abspath(active),
         "CUDA_HOME": os.path.abspath("toolkit"),
         "CONDA_PREFIX": "",
         "MELISMA_EMULATOR_DRIVER": driver,
@@ -43,6 +44,14 @@ def test_it_is_found_off_the_loaders_path(file):
     install(file)
     assert f"cuBLASLt {file[-2:]}" in run("devices")
     assert "warning" not in run(*CHECK)
+
+
+@pytest.mark.parametrize("folder", [f"{PACKAGES}/melisma.scripts", "environment/bin"])
+def test_an_installed_program_finds_it_with_no_environment_active(folder, monkeypatch):
+    install(f"{PACKAGES}/nvidia/cublas/lib/libcublasLt.so.12")
+    os.mkdir(folder)
+    monkeypatch.setattr("program.PROGRAM", shutil.copy(PROGRAM, folder))
+    assert "cuBLASLt 12" in run("devices", active="none")
 
 
 def test_the_newest_that_the_driver_runs_is_taken():

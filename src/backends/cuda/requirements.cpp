@@ -47,7 +47,11 @@ std::vector<fs::path> python_package_folders() {
   if (Dl_info module{};
       dladdr(&kToolkit, &module) != 0 && module.dli_fname != nullptr && module.dli_fname[0] == '/')
     folders.push_back(fs::path(module.dli_fname).parent_path().parent_path());
-  environments.push_back(fs::read_symlink("/proc/self/exe", absent).parent_path().parent_path());
+  // The program is in an environment's bin, or in a folder among its packages.
+  const fs::path above_program =
+      fs::read_symlink("/proc/self/exe", absent).parent_path().parent_path();
+  folders.push_back(above_program);
+  environments.push_back(above_program);
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (const char* value = std::getenv(variable)) environments.emplace_back(value);
   }
