@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "melisma/options.h"
 #include "melisma/text.h"
+#include "text/cue_rules.h"
 #include "text/languages.h"
 #include "text/letters.h"
 
@@ -133,8 +134,7 @@ void validate(const WriterOptions& options) {
   validate_limits(options);
   if (options.max_cue > 0 && options.min_cue > options.max_cue)
     fail(kWrongCall, "min cue: {} is over the max cue, {}", options.min_cue, options.max_cue);
-  if (options.layout == Layout::segments &&
-      (options.max_reading_speed > 0 || options.min_cue > 0 || options.max_cue > 0))
+  if (options.layout == Layout::segments && needs_rules(options))
     fail(kWrongCall, "the layout of segments has no reading speed, and no min or max cue");
 }
 

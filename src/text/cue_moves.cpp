@@ -5,6 +5,7 @@
 
 #include "text/cue_fit.h"
 #include "text/markup.h"
+#include "text/retiming.h"
 #include "text/writers.h"
 
 namespace melisma {
@@ -106,7 +107,7 @@ class CueMover {
     if (heard.is_heard && (!has_end || (heard.end_is_sure && segment.end > end + kEdgeTolerance)))
       end = segment.end;
     const auto on_clock = [&](double time) {
-      return std::clamp(std::round(time * 1000) / 1000, 0.0, duration_);
+      return std::clamp(in_whole_milliseconds(time), 0.0, duration_);
     };
     segment.start = on_clock(clock(*lines_[line].start));
     segment.end = std::max(segment.start, on_clock(end));

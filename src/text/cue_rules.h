@@ -6,6 +6,11 @@
 
 namespace melisma {
 
+/// Whether they set a limit that the layout of segments does not have.
+inline bool needs_rules(const WriterOptions& options) {
+  return options.max_reading_speed > 0 || options.min_cue > 0 || options.max_cue > 0;
+}
+
 /// The limits of a subtitle: Netflix's for adults, unless the options give others. Times are in
 /// milliseconds.
 struct CueRules {

@@ -1,7 +1,6 @@
 #include "text/retiming.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "melisma/text.h"
@@ -14,8 +13,6 @@ namespace {
 constexpr double kSecondsPerLetter = 0.06;
 /// No word holds a longer pause.
 constexpr double kLongestPauseInWord = 0.5;
-
-double in_whole_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 std::string joined_text(std::span<const Word> words) {
   std::string text;

@@ -1,6 +1,7 @@
 // Carrying times over from words that have them to a text that differs.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "text/matching.h"
 
 namespace melisma {
+
+inline double in_whole_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 /// The words of split_at_breaks, sharing a stretch of time by their lengths.
 std::vector<Word> spread_words(std::string_view text, double start, double end);

@@ -120,10 +120,6 @@ class PassageCutter {
   double end_ = 0;
 };
 
-bool needs_rules(const WriterOptions& options) {
-  return options.max_reading_speed > 0 || options.min_cue > 0 || options.max_cue > 0;
-}
-
 bool sets_limits(const WriterOptions& options) {
   return options.max_line_width > 0 || options.max_line_count > 0 ||
          options.max_words_per_line > 0 || needs_rules(options);

@@ -179,7 +179,8 @@ std::vector<DeviceInfo> devices() {
   int count = 0;
   check(api().cuDeviceGetCount(&count), "count the devices");
   std::vector<DeviceInfo> infos(count);
-  for (int index = 0; index < count; ++index) infos[index] = info_of(index, find_cublas());
+  const std::optional<CublasFile> cublas = find_cublas();
+  for (int index = 0; index < count; ++index) infos[index] = info_of(index, cublas);
   return infos;
 }
 

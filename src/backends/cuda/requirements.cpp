@@ -70,12 +70,11 @@ std::vector<fs::path> python_package_folders() {
 void require_driver_and_card(CUdevice device) {
   if (const int version = driver_version(); version / 1000 < kToolkit) {
     fail(ErrorKind::device,
-         "cuda: the driver is too old: it runs CUDA {}, and this build needs {}, which came with "
-         "driver {}; update it{}",
+         "cuda: the driver is too old: it runs CUDA {}, and this build needs {}{}; update it{}",
          version_text(version), kToolkit,
-         kToolkit == 12   ? "525"
-         : kToolkit == 13 ? "580"
-                          : "600 or later",
+         kToolkit == 12   ? ", which came with driver 525"
+         : kToolkit == 13 ? ", which came with driver 580"
+                          : "",
          version >= 12000 ? fmt::format(", or build melisma with CUDA {}", version / 1000) : "");
   }
   if (const int capability = capability_of(device); capability < kLeastCapability) {
