@@ -13,7 +13,8 @@ namespace {
 constexpr int64_t kHeadOutputs = Head::kChannels * Head::kLastBands;
 constexpr int64_t kNarrow = 128;
 constexpr int64_t kGrowth = 32;
-constexpr int64_t kWidest = 1024;
+/// The widest row and a cache line, without which all rows would compete for the same sets.
+constexpr int64_t kRowPitch = 1024 + 16;
 constexpr int64_t kLastWidth = 512;
 /// The rows, of 20 ms each, that share a gate.
 constexpr int64_t kRunRows = 100;
@@ -31,8 +32,8 @@ struct Embedding::Room {
   Room(const Device& device, int64_t rows, int64_t longest_piece)
       : head(Tensor::empty(device, {Head::room_for(2 * longest_piece)})),
         inputs(Tensor::empty(device, {2 * rows, kHeadOutputs})),
-        features(Tensor::empty(device, {rows * kWidest})),
-        normalised(Tensor::empty(device, {rows * kWidest})),
+        features(Tensor::empty(device, {rows * kRowPitch})),
+        normalised(Tensor::empty(device, {rows * kRowPitch})),
         narrow(Tensor::empty(device, {rows * kNarrow})),
         small{Tensor::empty(device, narrow.shape()), Tensor::empty(device, narrow.shape())} {}
 
@@ -114,7 +115,7 @@ class Embedding::Pass {
   }
 
   Tensor columns(int64_t begin, int64_t end) const {
-    return nn::shaped(room_.features, {rows_, kWidest}).slice(1, begin, end);
+    return nn::shaped(room_.features, {rows_, kRowPitch}).slice(1, begin, end);
   }
 
   void begin() const {
@@ -133,7 +134,7 @@ class Embedding::Pass {
   Tensor activated(const nn::Depthwise& norm) const {
     const int64_t width = norm.bias.count();
     // A row keeps its place from layer to layer, and so stays in the cache of one core.
-    Tensor out = nn::shaped(room_.normalised, {rows_, kWidest}).slice(1, 0, width);
+    Tensor out = nn::shaped(room_.normalised, {rows_, kRowPitch}).slice(1, 0, width);
     norm.apply(columns(0, width).unsqueeze(0), out.unsqueeze(0), 1, ops::Activation::relu);
     return out;
   }

@@ -50,6 +50,18 @@ struct RowTiles<AmxFormat> {
     tile.steps[line] = encoded.step;
     tile.starts[line] = encoded.start;
   }
+
+  MELISMA_INLINE void copy_group(int64_t row, int64_t group, int64_t to_row,
+                                 int64_t to_group) const {
+    const Row& from = start[row / AmxFormat::kTileRows * groups + group];
+    Row& to = start[to_row / AmxFormat::kTileRows * groups + to_group];
+    const int64_t line = row % AmxFormat::kTileRows;
+    const int64_t to_line = to_row % AmxFormat::kTileRows;
+    for (const int half : {0, 1})
+      std::memcpy(to.bytes[half][to_line], from.bytes[half][line], AmxFormat::kLineBytes);
+    to.steps[to_line] = from.steps[line];
+    to.starts[to_line] = from.starts[line];
+  }
 };
 
 /// sums [rows][kPanel] = left times one panel, [left.groups]. Only for a context that uses_amx.

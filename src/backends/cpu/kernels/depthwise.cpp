@@ -48,6 +48,31 @@ class ChannelFilters {
     }
   }
 
+  /// Whether an output is just its own input, scaled and shifted, as in a batch norm.
+  bool is_affine() const {
+    const auto is_plain = [](const ops::ConvAxis& axis) {
+      return axis.stride == 1 && axis.padding == 0;
+    };
+    return weights_.shape[0] * weights_.shape[1] == 1 && x_.shape[3] == weights_.shape[2] &&
+           bias_ && is_plain(options_.vertical) && is_plain(options_.horizontal);
+  }
+
+  template <class Activate>
+  void apply_affine(int64_t image, int64_t row, int64_t column, const Activate& activate,
+                    float* out) const {
+    const float* x = static_cast<const float*>(x_.start) + image * x_.strides[0] +
+                     row * x_.strides[1] + column * x_.strides[2];
+    const auto* gains = static_cast<const float*>(weights_.start);
+    const float* biases = bias_;
+    const int64_t channels = weights_.shape[2];
+    int64_t i = 0;
+    for (; i + kLanes <= channels; i += kLanes)
+      store(activate(fma(load(x + i), load(gains + i), load(biases + i))), out + i);
+    if (i == channels) return;
+    const auto rest = [&](const float* from) { return load_first(from + i, channels - i); };
+    store_first(activate(fma(rest(x), rest(gains), rest(biases))), out + i, channels - i);
+  }
+
  private:
   static constexpr int kVectors = 8;  // Chains enough to hide a multiply-add's latency.
 
@@ -105,6 +130,7 @@ void run(Context& context, const calls::DepthwiseConv& call) {
   const Tensor x = readable(call.x);
   const Tensor weights = readable(call.weights);
   const ChannelFilters filters(x, weights, call.options);
+  const bool is_affine = filters.is_affine();
   const bool is_shared = x.extent(-1) == 1;
   const Tensor turned = with_channels_last(call.out);
   compute_as_type(context, turned, DType::f32, has_adjacent_channels(turned),
@@ -117,6 +143,8 @@ void run(Context& context, const calls::DepthwiseConv& call) {
                                       column = at % width;
                         float* to = static_cast<float*>(out.start) + image * out.strides[0] +
                                     row * out.strides[1] + column * out.strides[2];
+                        if (is_affine)
+                          return filters.apply_affine(image, row, column, activate, to);
                         is_shared ? filters.apply<true>(image, row, column, activate, to)
                                   : filters.apply<false>(image, row, column, activate, to);
                       });

@@ -1,5 +1,7 @@
 // Products with packed weights.
 #include <algorithm>
+#include <numeric>
+#include <optional>
 
 #include "backends/cpu/kernels/amx_product.h"
 #include "backends/cpu/kernels/kernels.h"
@@ -19,6 +21,7 @@ constexpr int64_t kBlockRows = 96;
 constexpr int64_t kFewestFusedRows = 64;
 /// Multiply-adds that are not worth waking another thread for.
 constexpr int64_t kSmallProduct = 1 << 16;
+constexpr int64_t kCachedWeights = 1 << 17;
 
 /// The rows of a product, seen as a convolution: a linear layer has one tap and a batch of one.
 struct Layer {
@@ -45,18 +48,25 @@ struct Layer {
     return spare;
   }
 
+  /// Where a tap of a row reads x, unless it reads the padding.
+  std::optional<int64_t> tap_offset(int64_t image, int64_t column, int64_t tap) const {
+    const int64_t at = column * axis.stride + tap * axis.dilation - axis.padding;
+    if (at < 0 || at >= x.extent(2)) return {};
+    return image * x.stride(0) + at * x.stride(2);
+  }
+
   const float* patch(const Elements& elements, int64_t row, int64_t depth, float* spare) const {
     const int64_t channels = x.extent(1);
     const int64_t taps = weights.inputs() / channels;
     for (int64_t tap = 0; tap < taps; ++tap) {
-      const int64_t at = row % out.extent(2) * axis.stride + tap * axis.dilation - axis.padding;
-      const int64_t offset = row / out.extent(2) * x.stride(0) + at * x.stride(2);
-      if (at < 0 || at >= x.extent(2)) {
+      const std::optional<int64_t> offset =
+          tap_offset(row / out.extent(2), row % out.extent(2), tap);
+      if (!offset) {
         std::fill_n(spare + tap * channels, channels, 0.0F);
       } else if (taps == 1 && channels == depth && x.stride(1) == 1) {
-        return elements.read(offset, channels, spare);
+        return elements.read(*offset, channels, spare);
       } else {
-        gather(elements, offset, x.stride(1), channels, spare + tap * channels);
+        gather(elements, *offset, x.stride(1), channels, spare + tap * channels);
       }
     }
     std::fill(spare + taps * channels, spare + depth, 0.0F);
@@ -159,21 +169,60 @@ void write_strip(const RowTiles<Format>& left, const Layer& layer, int64_t strip
   finish_strip(layer, block, strip * kStrip);
 }
 
+/// Encodes rows [begin, end) of a convolution whose taps are whole groups, as those of `tiles` from
+/// `first` on. What an earlier one of them has encoded for another tap is copied.
+template <class Format>
+void encode_taps(const Layer& layer, int64_t begin, int64_t end, const RowTiles<Format>& tiles,
+                 int64_t first, float* spare) {
+  const Elements x(layer.x);
+  const int64_t channels = layer.x.extent(1);
+  const int64_t groups = channels / Format::kDepth;
+  const int64_t taps = tiles.groups / groups;
+  const int64_t common = std::gcd(layer.axis.stride, layer.axis.dilation);
+  const int64_t rows_back = layer.axis.dilation / common;
+  const int64_t taps_on = layer.axis.stride / common;
+  int64_t image = begin / layer.out.extent(2);
+  int64_t column = begin % layer.out.extent(2);
+  for (int64_t i = 0; i < end - begin; ++i) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      if (std::min(i, column) >= rows_back && tap + taps_on < taps) {
+        for (int64_t group = tap * groups; group < (tap + 1) * groups; ++group)
+          tiles.copy_group(first + i - rows_back, group + taps_on * groups, first + i, group);
+        continue;
+      }
+      const std::optional<int64_t> offset = layer.tap_offset(image, column, tap);
+      if (offset && image + 1 < layer.x.extent(0))
+        x.prefetch(*offset + layer.x.stride(0), channels);
+      if (!offset) std::fill_n(spare, channels, 0.0F);
+      const float* values = offset ? x.read(*offset, channels, spare) : spare;
+      for (int64_t group = 0; group < groups; ++group)
+        tiles.encode_group(first + i, tap * groups + group, values + group * Format::kDepth);
+    }
+    if (++column == layer.out.extent(2)) column = 0, ++image;
+  }
+}
+
 template <class Format>
 void apply(Context& context, const Layer& layer, int64_t most_rows) {
   using Row = typename Format::Row;
   const int64_t groups = groups_of<Format>(layer.weights);
   const int64_t depth = groups * Format::kDepth;
   const int64_t strips = divide_up(layer.weights.outputs(), kStrip);
-  const int64_t block_rows =
-      round_up(divide_up(layer.rows(), divide_up(layer.rows(), most_rows)), Format::kTileRows);
+  // Weights that stay in every core's cache are not worth sharing out: each thread has its own
+  // rows.
+  const bool shares_weights = strips * kStrip * depth > kCachedWeights ||
+                              layer.rows() < 2 * Format::kTileRows * context.threads();
+  const int64_t wanted_blocks =
+      round_up(divide_up(layer.rows(), most_rows), shares_weights ? 1 : context.threads());
+  const int64_t block_rows = round_up(divide_up(layer.rows(), wanted_blocks), Format::kTileRows);
   const int64_t blocks = divide_up(layer.rows(), block_rows);
   // With few blocks, threads share a block's strips. Its rows are then encoded beforehand by all of
   // them, unless they are too few to be worth the wait.
   const bool is_small =
       context.threads() == 1 || layer.rows() * depth * strips * kStrip < kSmallProduct;
   const int64_t wanted_tasks = context.threads() * (layer.rows() <= 16 ? 2 : 8);
-  const int64_t parts = is_small ? 1 : std::min(strips, divide_up(wanted_tasks, blocks));
+  const int64_t parts =
+      is_small || !shares_weights ? 1 : std::min(strips, divide_up(wanted_tasks, blocks));
   const bool shares_rows = parts > 1 && layer.rows() > 16;
 
   const size_t tile_bytes = RowTiles<Format>::bytes(block_rows, groups);
@@ -187,11 +236,14 @@ void apply(Context& context, const Layer& layer, int64_t most_rows) {
     return RowTiles<Format>{reinterpret_cast<Row*>(start), groups};
   };
   const Elements x(layer.x);
+  const bool has_whole_taps = layer.weights.inputs() > layer.x.extent(1) &&
+                              layer.x.extent(1) % Format::kDepth == 0 && layer.x.stride(1) == 1;
   const auto encode = [&](int64_t begin, int64_t end, int thread) {
     auto* spare = reinterpret_cast<float*>(scratch.of(thread) + sizeof(Block));
+    const RowTiles<Format> tiles = tiles_of(begin / block_rows, thread);
+    if (has_whole_taps) return encode_taps(layer, begin, end, tiles, begin % block_rows, spare);
     for (int64_t row = begin; row < end; ++row)
-      tiles_of(row / block_rows, thread)
-          .encode(row % block_rows, layer.inputs(x, row, depth, spare));
+      tiles.encode(row % block_rows, layer.inputs(x, row, depth, spare));
   };
   if (shares_rows) context.parallel_ranges(layer.rows(), Format::kTileRows, encode);
 

@@ -35,6 +35,11 @@ struct RowTiles {
   MELISMA_INLINE void encode_group(int64_t row, int64_t group, const float* x) const {
     Format::encode_row(x, at(row, group));
   }
+
+  MELISMA_INLINE void copy_group(int64_t row, int64_t group, int64_t to_row,
+                                 int64_t to_group) const {
+    at(to_row, to_group) = at(row, group);
+  }
 };
 
 /// Memory that will be written once a product is done, a piece for each of its rows.

@@ -132,6 +132,16 @@ MELISMA_INLINE void store_first(Floats x, T* to, int64_t count) {
   std::memcpy(to, lanes, count * sizeof(T));
 }
 
+#if MELISMA_VECTOR_BYTES == 64
+MELISMA_INLINE Floats load_first(const float* from, int64_t count, float rest = 0) {
+  return _mm512_mask_loadu_ps(splat(rest), (1U << count) - 1, from);
+}
+
+MELISMA_INLINE void store_first(Floats x, float* to, int64_t count) {
+  _mm512_mask_storeu_ps(to, (1U << count) - 1, x);
+}
+#endif
+
 /// to[i] = function(from[i]), a vector at a time.
 template <class From, class To, class Function>
 MELISMA_INLINE void transform(const From* from, To* to, int64_t count, const Function& function) {
