@@ -52,6 +52,8 @@ struct BackendTraits {
   int64_t batch_bytes = 0;
   /// Whether this is the processor that runs the host's own code.
   bool is_host = false;
+  /// How many tasks of `run_apart` run at once.
+  int lanes = 1;
 };
 
 /// Loops that do one thing as fast as a device can, against which benchmarks are measured.
@@ -86,6 +88,12 @@ class Backend {
   /// `work` must issue the same operators on the same tensors every time, and do nothing else: no
   /// allocation, transfer or wait. The tensors and the device must outlive the function.
   virtual std::function<void()> record(std::function<void()> work) { return work; }
+  /// Calls work(task, lane) for each task below `tasks`, which must not depend on each other. Each
+  /// lane has one at a time. Long chains of small operators run faster side by side than shared
+  /// out.
+  virtual void run_apart(int64_t tasks, const std::function<void(int64_t, int)>& work) {
+    for (int64_t task = 0; task < tasks; ++task) work(task, 0);
+  }
   virtual void synchronize() = 0;
   /// Returns the multiply-adds done in registers, or the bytes read of contiguous `memory`; or 0 if
   /// the back end has no such loop.

@@ -11,7 +11,7 @@ namespace {
 /// A shorter print says more about what was said than about who said it.
 constexpr double kTellingSeconds = 2;
 /// One of this length can still show that somebody else speaks.
-constexpr double kBriefSeconds = 0.66;
+constexpr double kBriefSeconds = 0.6;
 /// Prints are grouped while their mean likeness is above this.
 constexpr float kTightLikeness = 0.45F;
 /// Two groups of many prints are one person if their means are so alike.
@@ -192,8 +192,8 @@ void reduce_to(size_t most, std::vector<VoiceGroup>& groups) {
 void add_brief_speakers(std::span<const VoicePrint* const> prints,
                         std::vector<VoiceGroup>& speakers) {
   constexpr float kStranger = 0.35F;
-  constexpr double kLeastSeconds = 1;
-  constexpr double kNoisySeconds = 6;
+  constexpr double kNoisySeconds = 5;
+  constexpr double kSyllablesSeconds = 0.37;
   const std::vector<VoicePrint> known = means_of(speakers);
   const auto is_unlike_all = [&](const VoicePrint& print, double most) {
     return std::ranges::all_of(
@@ -205,10 +205,17 @@ void add_brief_speakers(std::span<const VoicePrint* const> prints,
     if (is_brief && is_unlike_all(*print, kStranger))
       groups.push_back({print->direction, 1, print->seconds, print->origin});
   }
+  // So little says nothing of who spoke, and two syllables more say all that their length allows.
+  // The more odd prints a recording has, the odder its oddest is by chance.
+  const double untelling =
+      std::min(0.8, 0.43 + 0.1 * std::log1p(static_cast<double>(groups.size())));
   groups = few_enough(std::move(groups));
   for (VoiceGroup& group : speakers_at(groups, merges_of(groups), 0)) {
-    if (group.seconds >= kLeastSeconds &&
-        is_unlike_all(group.mean(), likeness_to_own(group.seconds, kNoisySeconds))) {
+    // A word is as odd however often it is said.
+    const double weight =
+        std::min(1.0, (group.seconds / group.count - untelling) / kSyllablesSeconds);
+    if (weight > 0 &&
+        is_unlike_all(group.mean(), weight * likeness_to_own(group.seconds, kNoisySeconds))) {
       speakers.push_back(std::move(group));
     }
   }

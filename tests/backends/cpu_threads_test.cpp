@@ -47,6 +47,22 @@ TEST(ThreadPool, WakesEveryWorkerUnderItsOwnNumber) {
   }
 }
 
+TEST(RunApart, GivesEachLaneOneTaskAtATimeAndPassesOnAFailure) {
+  const Device device = Device::open("cpu", {.threads = 3});
+  std::vector<Tensor> sums;
+  for (int lane = 0; lane < device.backend().traits().lanes; ++lane)
+    sums.push_back(Tensor::from(device, {1}, std::array{0.0F}));
+  const auto add = [&](int64_t task, int lane) {
+    ops::add(sums.at(lane), Tensor::from(device, {1}, std::array{static_cast<float>(task)}),
+             sums[lane]);
+    if (task == 100) throw OutOfMemory("no room");
+  };
+  device.backend().run_apart(100, add);
+  ops::add_n(sums, sums[0]);
+  EXPECT_EQ(sums[0].to_floats()[0], 4950);
+  EXPECT_THROW(device.backend().run_apart(101, add), OutOfMemory);
+}
+
 TEST(ThreadPool, StopsRightAfterStartingOrWorking) {
   std::atomic<int> tasks = 0;
   for (int round = 0; round < 100; ++round) {

@@ -61,8 +61,20 @@ TEST(VoiceClusters, FindSomebodyWhoSaysLittle) {
   third.direction[7] = 1;
   EXPECT_GT(likeness(two.found(0, SIZE_MAX).back(), third), 0.99);
   third.seconds = 0.7;
+  EXPECT_EQ(two.speakers(), 3U);
+  third.direction[0] = 0.2F;  // So short a print of the first could be as unlike them.
+  third.direction = normalised(third.direction);
   EXPECT_EQ(two.speakers(), 2U);
   EXPECT_GT(likeness(two.found(3, 3).back(), third), 0.99);
+}
+
+TEST(VoiceClusters, AnOddWordThatIsSaidAgainAndAgainIsNobodyNew) {
+  Prints two(2, 30);
+  VoiceDirection odd(192);
+  odd[0] = 0.25F;
+  odd[7] = 1;
+  two.all.insert(two.all.end(), 20, {normalised(odd), 0.7});
+  EXPECT_EQ(two.speakers(), 2U);
 }
 
 TEST(VoiceClusters, AShortPrintOfAKnownVoiceIsNobodyNew) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <deque>
 #include <mutex>
 
 #include "backends/cpu/context.h"
@@ -32,6 +33,13 @@ class TicketLock {
   std::atomic<uint32_t> serving_ = 0;
 };
 
+/// Of a thread that is running a task of run_apart.
+struct Lane {
+  const Backend* backend = nullptr;
+  Context* context = nullptr;
+};
+thread_local Lane this_lane;
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(const Isa& isa, int threads) : isa_(isa), context_(threads, isa.uses_amx) {}
@@ -45,7 +53,8 @@ class CpuBackend final : public Backend {
     return {.fastest_precision = ops::Precision::int8,
             .saturating_rows = std::max<int64_t>(1500, 96 * context_.threads()),
             .batch_bytes = batch_bytes_,
-            .is_host = true};
+            .is_host = true,
+            .lanes = context_.threads()};
   }
 
   std::shared_ptr<Buffer> allocate(const Device& device, size_t size) override {
@@ -63,8 +72,28 @@ class CpuBackend final : public Backend {
   }
 
   void run(const calls::Call& call) override {
+    if (this_lane.backend == this) return isa_.run(*this_lane.context, call);
     const std::lock_guard lock(turn_);
     isa_.run(context_, call);
+  }
+
+  void run_apart(int64_t tasks, const std::function<void(int64_t, int)>& work) override {
+    if (tasks == 1) return work(0, 0);
+    const std::lock_guard lock(turn_);
+    while (std::ssize(lanes_) < context_.threads()) lanes_.emplace_back(1, isa_.uses_amx);
+    std::vector<std::exception_ptr> failures(tasks);
+    context_.parallel_for(tasks, [&](int64_t task, int thread) {
+      this_lane = {this, &lanes_[thread]};
+      try {
+        work(task, thread);
+      } catch (...) {
+        failures[task] = std::current_exception();
+      }
+      this_lane = {};
+    });
+    for (const std::exception_ptr& failure : failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
   }
 
   void synchronize() override {}
@@ -85,6 +114,7 @@ class CpuBackend final : public Backend {
 
   const Isa& isa_;
   Context context_;
+  std::deque<Context> lanes_;
   TicketLock turn_;
   const int64_t batch_bytes_ = usable_memory() / 8;
 };

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
-#include "core/backend.h"
+#include "models/speakers/turns.h"
 #include "nn/batch_norm.h"
 
 namespace melisma::speakers {
@@ -85,18 +86,13 @@ class Embedding::Pass {
     zeros_ = filled(network.device_, {gaps_.count(), kNarrow}, 0);
   }
 
-  std::vector<float> run(const TakeTurn& take_turn) const {
-    take_turn([&] { begin(); });
+  std::vector<float> run() const {
+    begin();
     for (const DenseBlock& block : network_.blocks_) {
-      take_turn([&] {
-        for (const DenseLayer& layer : block.layers) grow(layer, block.dilation);
-        block.transition.apply(activated(block.norm),
-                               columns(0, block.transition.weights.outputs()));
-      });
+      for (const DenseLayer& layer : block.layers) grow(layer, block.dilation);
+      block.transition.apply(activated(block.norm), columns(0, block.transition.weights.outputs()));
     }
-    std::vector<float> embeddings;
-    take_turn([&] { embeddings = pool(); });
-    return embeddings;
+    return pool();
   }
 
  private:
@@ -133,8 +129,7 @@ class Embedding::Pass {
   /// The features so far, through a batch norm and ReLU.
   Tensor activated(const nn::Depthwise& norm) const {
     const int64_t width = norm.bias.count();
-    // A row keeps its place from layer to layer, and so stays in the cache of one core.
-    Tensor out = nn::shaped(room_.normalised, {rows_, kRowPitch}).slice(1, 0, width);
+    Tensor out = nn::shaped(room_.normalised, {rows_, width});
     norm.apply(columns(0, width).unsqueeze(0), out.unsqueeze(0), 1, ops::Activation::relu);
     return out;
   }
@@ -245,19 +240,25 @@ std::vector<float> Embedding::run(std::span<const std::vector<float>> pieces,
   // On a CPU the features of a pass should stay in the caches.
   const BackendTraits traits = device_.backend().traits();
   const int64_t most_rows =
-      std::max(longest + kGapRows, traits.is_host ? 384 : traits.saturating_rows);
-  const Room room(device_, most_rows, longest);
-  std::vector<float> embeddings;
-  while (!pieces.empty()) {
-    size_t count = 0;
-    for (int64_t rows = 0; count < pieces.size(); ++count) {
-      rows += rows_of(pieces[count]) + kGapRows;
-      if (rows > most_rows) break;
-    }
-    const std::vector<float> more = Pass(*this, room, pieces.first(count)).run(take_turn);
-    embeddings.insert(embeddings.end(), more.begin(), more.end());
-    pieces = pieces.subspan(count);
+      std::max(longest + kGapRows, traits.is_host ? 256 : traits.saturating_rows);
+  std::vector<size_t> starts = {0};  // Of each pass's pieces, and then their number.
+  int64_t rows = 0;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    const int64_t own = rows_of(pieces[i]) + kGapRows;
+    if ((rows += own) <= most_rows) continue;
+    starts.push_back(i);
+    rows = own;
   }
+  starts.push_back(pieces.size());
+  std::vector<std::optional<Room>> rooms(traits.lanes);
+  std::vector<float> embeddings(pieces.size() * SpeakerNetworks::kEmbeddingSize);
+  run_in_turns(device_, take_turn, std::ssize(starts) - 1, traits.is_host ? 6 : 1,
+               [&](int64_t pass, int lane) {
+                 if (!rooms[lane]) rooms[lane].emplace(device_, most_rows, longest);
+                 const auto own = pieces.subspan(starts[pass], starts[pass + 1] - starts[pass]);
+                 std::ranges::copy(Pass(*this, *rooms[lane], own).run(),
+                                   &embeddings[starts[pass] * SpeakerNetworks::kEmbeddingSize]);
+               });
   return embeddings;
 }
 

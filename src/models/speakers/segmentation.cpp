@@ -4,6 +4,9 @@
 
 #include <numeric>
 
+#include "core/arithmetic.h"
+#include "models/speakers/turns.h"
+
 namespace melisma::speakers {
 namespace {
 
@@ -176,8 +179,7 @@ void Segmentation::recur(const Direction& layer, bool backwards, const Tensor& x
   }
 }
 
-std::vector<float> Segmentation::run(std::span<const float> windows,
-                                     const TakeTurn& take_turn) const {
+std::vector<float> Segmentation::classify(std::span<const float> windows) const {
   const int64_t count = std::ssize(windows) / kSamples;
   const int64_t rows = kFrames * count;
   Tensor current = Tensor::empty(device_, {rows * 2 * kHidden});
@@ -186,26 +188,40 @@ std::vector<float> Segmentation::run(std::span<const float> windows,
   {
     const Room room(device_);
     for (int64_t i = 0; i < count; ++i)
-      take_turn([&] { extract(windows.subspan(i * kSamples, kSamples), room, x.select(1, i)); });
+      extract(windows.subspan(i * kSamples, kSamples), room, x.select(1, i));
   }
   for (const std::array<Direction, 2>& layer : lstms_) {
     const Tensor out = nn::shaped(next, {kFrames, count, 2 * kHidden});
     for (const int way : {0, 1})
-      take_turn([&] { recur(layer.at(way), way == 1, x, out.split(2, kHidden).select(2, way)); });
+      recur(layer.at(way), way == 1, x, out.split(2, kHidden).select(2, way));
     x = out;
     std::swap(current, next);
   }
   x = x.reshape({rows, 2 * kHidden});
-  std::vector<float> logits;
-  take_turn([&] {
-    for (const nn::Linear& layer : linears_) {
-      const Tensor out = nn::shaped(next, {rows, layer.weights.outputs()});
-      layer.apply(x, out);
-      if (&layer != &linears_.back()) leak(out, current, out);
-      x = out;
-      std::swap(current, next);
-    }
-    logits = x.split(0, count).transpose(0, 1).to_floats();
+  for (const nn::Linear& layer : linears_) {
+    const Tensor out = nn::shaped(next, {rows, layer.weights.outputs()});
+    layer.apply(x, out);
+    if (&layer != &linears_.back()) leak(out, current, out);
+    x = out;
+    std::swap(current, next);
+  }
+  return x.split(0, count).transpose(0, 1).to_floats();
+}
+
+std::vector<float> Segmentation::run(std::span<const float> windows,
+                                     const TakeTurn& take_turn) const {
+  constexpr int64_t kLogits = kFrames * std::ssize(SpeakerNetworks::kClasses);
+  constexpr int64_t kHostWindows = 6;  // A tile of the CPU's products.
+  const BackendTraits traits = device_.backend().traits();
+  const int64_t count = std::ssize(windows) / kSamples;
+  const int64_t groups =
+      traits.is_host ? std::min(count, round_up(divide_up(count, kHostWindows), traits.lanes)) : 1;
+  std::vector<float> logits(count * kLogits);
+  run_in_turns(device_, take_turn, groups, 1, [&](int64_t group, int /*lane*/) {
+    const int64_t first = count * group / groups;
+    const int64_t end = count * (group + 1) / groups;
+    std::ranges::copy(classify(windows.subspan(first * kSamples, (end - first) * kSamples)),
+                      &logits[first * kLogits]);
   });
   return logits;
 }

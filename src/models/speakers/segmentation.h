@@ -24,6 +24,8 @@ class Segmentation {
   };
   struct Room;
 
+  /// As `run`, all at once.
+  std::vector<float> classify(std::span<const float> windows) const;
   /// Writes one window's [kWindowFrames, 60].
   void extract(std::span<const float> window, const Room& room, const Tensor& out) const;
   /// Pools [frames, channels] by 3, then normalises and activates it.

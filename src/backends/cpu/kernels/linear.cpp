@@ -21,7 +21,6 @@ constexpr int64_t kBlockRows = 96;
 constexpr int64_t kFewestFusedRows = 64;
 /// Multiply-adds that are not worth waking another thread for.
 constexpr int64_t kSmallProduct = 1 << 16;
-constexpr int64_t kCachedWeights = 1 << 17;
 
 /// The rows of a product, seen as a convolution: a linear layer has one tap and a batch of one.
 struct Layer {
@@ -208,21 +207,15 @@ void apply(Context& context, const Layer& layer, int64_t most_rows) {
   const int64_t groups = groups_of<Format>(layer.weights);
   const int64_t depth = groups * Format::kDepth;
   const int64_t strips = divide_up(layer.weights.outputs(), kStrip);
-  // Weights that stay in every core's cache are not worth sharing out: each thread has its own
-  // rows.
-  const bool shares_weights = strips * kStrip * depth > kCachedWeights ||
-                              layer.rows() < 2 * Format::kTileRows * context.threads();
-  const int64_t wanted_blocks =
-      round_up(divide_up(layer.rows(), most_rows), shares_weights ? 1 : context.threads());
-  const int64_t block_rows = round_up(divide_up(layer.rows(), wanted_blocks), Format::kTileRows);
+  const int64_t block_rows =
+      round_up(divide_up(layer.rows(), divide_up(layer.rows(), most_rows)), Format::kTileRows);
   const int64_t blocks = divide_up(layer.rows(), block_rows);
   // With few blocks, threads share a block's strips. Its rows are then encoded beforehand by all of
   // them, unless they are too few to be worth the wait.
   const bool is_small =
       context.threads() == 1 || layer.rows() * depth * strips * kStrip < kSmallProduct;
   const int64_t wanted_tasks = context.threads() * (layer.rows() <= 16 ? 2 : 8);
-  const int64_t parts =
-      is_small || !shares_weights ? 1 : std::min(strips, divide_up(wanted_tasks, blocks));
+  const int64_t parts = is_small ? 1 : std::min(strips, divide_up(wanted_tasks, blocks));
   const bool shares_rows = parts > 1 && layer.rows() > 16;
 
   const size_t tile_bytes = RowTiles<Format>::bytes(block_rows, groups);

@@ -72,7 +72,7 @@ void run(Context& context, const calls::Lstm& call) {
 void run(Context& context, const calls::LstmStep& call) {
   const int64_t hidden = call.c.extent(1);
   const Elements out(call.h);
-  context.parallel_ranges(call.c.extent(0), 6, [&](int64_t begin, int64_t end, int /*thread*/) {
+  context.parallel_ranges(call.c.extent(0), 8, [&](int64_t begin, int64_t end, int /*thread*/) {
     for (int64_t row = begin; row < end; ++row) {
       if (call.active && data<int32_t>(call.active)[row * call.active.stride(0)] == 0) continue;
       const float* sums = data<float>(call.gates) + row * call.gates.stride(0);
