@@ -1,16 +1,14 @@
 #include "shapes.h"
 
 #include <chrono>
-#include <map>
 
 #include "bench/ceilings.h"
 #include "bench/timing.h"
 #include "core/fail.h"
 #include "models/whisper/costs.h"
 #include "models/whisper/log_mel.h"
-#include "models/whisper/stock_models.h"
-#include "models/whisper/whisper.h"
 #include "pipeline/scheduler.h"
+#include "random_models.h"
 #include "support/random_model.h"
 
 namespace melisma::report {
@@ -20,45 +18,6 @@ using namespace whisper;
 
 /// What 30 s of speech usually takes.
 constexpr int kTokens = 100;
-
-ModelShape shape_named(std::string_view name) {
-  const std::map<std::string_view, ModelShape> shapes = {
-      {"large-v3", {128, 1280, 32, 32, 5120, 5120, 1500, 448, 51866}},
-      {"turbo", {128, 1280, 32, 4, 5120, 5120, 1500, 448, 51866}},
-      {"miniature", test::small_shape()}};
-  const auto found = shapes.find(name);
-  if (found == shapes.end()) fail(ErrorKind::invalid_argument, "unknown shape '{}'", name);
-  return found->second;
-}
-
-/// Every weight is a view of one pool, which the network copies.
-class RandomCheckpoint final : public Checkpoint {
- public:
-  RandomCheckpoint(const ModelShape& shape, const Device& device)
-      : shape_(shape),
-        weights_(bench::random_tensor(device, {int64_t{shape.vocabulary} * shape.width}, DType::f16,
-                                      -0.03F, 0.03F)),
-        gains_(bench::random_tensor(device, {shape.width}, DType::f16, 0.5F, 1.5F)) {}
-
-  const ModelShape& shape() const override { return shape_; }
-  std::vector<std::string> text_tokens() const override {
-    return test::synthetic_tokens(shape_.vocabulary);
-  }
-  Shortcuts harmless_shortcuts() const override { return {}; }
-  std::vector<AlignmentHead> alignment_heads() const override {
-    return stock_alignment_heads(shape_);
-  }
-  Tensor tensor(const std::string& name, const Shape& shape,
-                const Device& /*device*/) const override {
-    if (shape.rank() == 1 && name.ends_with("weight")) return gains_;
-    return weights_.slice(0, 0, shape.count()).reshape(shape);
-  }
-
- private:
-  ModelShape shape_;
-  Tensor weights_;
-  Tensor gains_;
-};
 
 /// Seconds from the samples of whole windows to their tokens and times.
 double run_windows(const Recogniser& model, Scheduler& scheduler, int windows) {
@@ -92,9 +51,8 @@ double run_windows(const Recogniser& model, Scheduler& scheduler, int windows) {
 }  // namespace
 
 void time_shape(const Device& device, std::string_view name, std::span<const int> batches) {
-  const ModelShape shape = shape_named(name);
-  const auto model =
-      make_recogniser({name, device, ops::Precision::f16}, RandomCheckpoint(shape, device));
+  const ModelShape shape = whisper_shape(name);
+  const auto model = random_recogniser(name, device);
   const double product_rate = bench::linear_rate(device, ops::Precision::f16);
   const double read_rate = bench::read_bandwidth(device, bench::kUncachedBytes);
   fmt::print(

@@ -39,11 +39,10 @@ class MELISMA_EXPORT Model {
 
   /// The library's own way in; Recogniser is not part of the public API.
   const Recogniser& recogniser() const { return *recogniser_; }
-
- private:
   explicit Model(std::shared_ptr<const Recogniser> recogniser)
       : recogniser_(std::move(recogniser)) {}
 
+ private:
   std::shared_ptr<const Recogniser> recogniser_;
 };
 

@@ -68,6 +68,9 @@ class Recogniser {
   /// Throws OutOfMemory if the device has no room for it.
   virtual std::unique_ptr<Batch> make_batch(const BatchSize& size, Tally& tally) const = 0;
 
+  /// Sees each request before it is scheduled, on the thread that makes it.
+  virtual void prepare(WindowRequest& /*request*/) const {}
+
   /// For a recording of so many frames, if Abilities::reads_sequentially. `options` outlive it.
   virtual std::unique_ptr<SequentialReader> make_sequential_reader(
       const TranscribeOptions& /*options*/, int64_t /*frames*/) const {

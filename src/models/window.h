@@ -140,16 +140,14 @@ struct WindowResult {
 };
 
 /// Steers one window from attempt to attempt, on the decoding thread. Each function changes
-/// `attempt` into the next one, or returns false if there is to be none.
+/// `attempt` into the next one, or returns false if there is to be none. It may amend the result.
 class Reviewer {
  public:
   virtual ~Reviewer() = default;
 
   /// `attempt` has the likeliest language.
-  virtual bool after_listening(const Listening& /*listening*/, Attempt& /*attempt*/) {
-    return true;
-  }
-  virtual bool after_decoding(const WindowResult& result, Attempt& attempt) = 0;
+  virtual bool after_listening(Listening& /*listening*/, Attempt& /*attempt*/) { return true; }
+  virtual bool after_decoding(WindowResult& result, Attempt& attempt) = 0;
 };
 
 struct WindowRequest {

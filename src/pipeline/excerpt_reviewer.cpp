@@ -50,7 +50,7 @@ ExcerptReviewer::ExcerptReviewer(std::shared_ptr<const Transcription> transcript
   if (stretches_.size() == 1) stretches_.clear();
 }
 
-bool ExcerptReviewer::after_listening(const Listening& listening, Attempt& attempt) {
+bool ExcerptReviewer::after_listening(Listening& listening, Attempt& attempt) {
   if (language_before_) {  // It has been encoded again. The tracker has had its say.
     if (!could_be(language_before_->index, listening, excerpt_.speech_frames())) {
       rival_ = attempt.language;
@@ -142,7 +142,7 @@ ExcerptReviewer::Candidate ExcerptReviewer::examine(const WindowResult& result,
   return candidate;
 }
 
-bool ExcerptReviewer::after_decoding(const WindowResult& result, Attempt& attempt) {
+bool ExcerptReviewer::after_decoding(WindowResult& result, Attempt& attempt) {
   if (!attempt.prompt.empty()) return after_prompt(result, attempt);
   Candidate latest = examine(result, attempt);
   if (std::exchange(tries_rival_, false)) {

@@ -56,8 +56,8 @@ class ExcerptReviewer final : public Reviewer {
   std::vector<AlignedWord> words_of(const WindowResult& result, const Attempt& attempt) const;
   std::vector<FrameRange> lost_by(std::span<const AlignedWord> words, const Attempt& attempt) const;
 
-  bool after_listening(const Listening& listening, Attempt& attempt) override;
-  bool after_decoding(const WindowResult& result, Attempt& attempt) override;
+  bool after_listening(Listening& listening, Attempt& attempt) override;
+  bool after_decoding(WindowResult& result, Attempt& attempt) override;
 
  private:
   struct Candidate {

@@ -33,14 +33,14 @@ class QuickReviewer final : public Reviewer {
         speech_(speech),
         prompt_(std::move(prompt)) {}
 
-  bool after_listening(const Listening& listening, Attempt& attempt) override {
+  bool after_listening(Listening& listening, Attempt& attempt) override {
     const LanguageDecision decision = languages_.decide(listening, speech_);
     attempt.language = kept_.value_or(decision.choice);
     is_settled = kept_ || decision.is_settled;
     return true;
   }
 
-  bool after_decoding(const WindowResult& result, Attempt& attempt) override {
+  bool after_decoding(WindowResult& result, Attempt& attempt) override {
     if (plain) return false;
     plain = result;
     attempt.prompt = prompt_;

@@ -23,7 +23,7 @@ ScriptForcer::ScriptForcer(std::shared_ptr<ExcerptReviewer> reviewer,
       transcription_(std::move(transcription)),
       script_(std::move(script)) {}
 
-bool ScriptForcer::after_decoding(const WindowResult& result, Attempt& attempt) {
+bool ScriptForcer::after_decoding(WindowResult& result, Attempt& attempt) {
   ExcerptReviewer::Outcome& outcome = reviewer_->outcome();
   if (!attempt.forced.empty()) {
     if (result.alignment.tokens != attempt.forced) return false;  // They were too many.

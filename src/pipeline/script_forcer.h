@@ -14,10 +14,10 @@ class ScriptForcer final : public Reviewer {
                std::shared_ptr<const Transcription> transcription,
                std::shared_ptr<const ScriptIndex> script);
 
-  bool after_listening(const Listening& listening, Attempt& attempt) override {
+  bool after_listening(Listening& listening, Attempt& attempt) override {
     return reviewer_->after_listening(listening, attempt);
   }
-  bool after_decoding(const WindowResult& result, Attempt& attempt) override;
+  bool after_decoding(WindowResult& result, Attempt& attempt) override;
 
  private:
   struct Correction {

@@ -28,12 +28,10 @@ bool may_be_speech(const Listening& listening) {
 
 class DecodeIfPromising final : public Reviewer {
  public:
-  bool after_listening(const Listening& listening, Attempt& /*attempt*/) override {
+  bool after_listening(Listening& listening, Attempt& /*attempt*/) override {
     return may_be_speech(listening);
   }
-  bool after_decoding(const WindowResult& /*result*/, Attempt& /*attempt*/) override {
-    return false;
-  }
+  bool after_decoding(WindowResult& /*result*/, Attempt& /*attempt*/) override { return false; }
 };
 
 enum class Opinion { speech, no_speech, unsure };

@@ -14,7 +14,7 @@ class Warmer final : public Reviewer {
   explicit Warmer(std::shared_ptr<const Transcription> transcription)
       : transcription_(std::move(transcription)) {}
 
-  bool after_decoding(const WindowResult& result, Attempt& attempt) override {
+  bool after_decoding(WindowResult& result, Attempt& attempt) override {
     verdict = review(evidence_of(result, attempt, transcription_->settings.options));
     ++attempt.temperature;
     return verdict == Verdict::warmer;

@@ -83,6 +83,7 @@ Tensor StreamContext::features_of(std::span<const float> samples) {
 
 std::future<WindowResult> StreamContext::submit(WindowRequest request) {
   request.transcription = transcription_;
+  recogniser.prepare(request);
   return scheduler.submit(std::move(request));
 }
 

@@ -17,7 +17,7 @@ bool is_ready(const Result& result) {
 /// Has its window decoded again and again, until it is released.
 class Holder final : public Reviewer {
  public:
-  bool after_decoding(const WindowResult& /*result*/, Attempt& /*attempt*/) override {
+  bool after_decoding(WindowResult& /*result*/, Attempt& /*attempt*/) override {
     return ++attempts < kMaxAttempts && !is_released;
   }
 

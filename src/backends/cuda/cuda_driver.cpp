@@ -87,7 +87,7 @@ class CudaDriver final : public gpu::Driver {
             name);
     }
     std::array<CUdeviceptr, gpu::Queue::kMaxBindings> addresses{};
-    std::array<void*, gpu::Queue::kMaxBindings + 1> arguments{};
+    std::array<void*, gpu::Queue::kMaxBindings + 2> arguments{};  // A null ends them.
     for (size_t i = 0; i < launch.buffers.size(); ++i) {
       addresses[i] = address_of(*launch.buffers[i]);
       arguments[i] = &addresses[i];

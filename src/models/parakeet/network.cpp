@@ -16,6 +16,15 @@ Config read_folder_config(const std::filesystem::path& folder) {
   return config;
 }
 
+nn::Loader::Source tensors_of(const Recogniser::Source& source) {
+  return [&source, tensors = read_folder_tensors(source.path)](const std::string& name,
+                                                               const Shape& shape) {
+    const auto found = tensors.find(name);
+    if (found == tensors.end()) reject(source.path.string(), "tensor {} is missing", quote(name));
+    return found->second.load(shape, source.device);
+  };
+}
+
 /// [2 * kWindowPositions - 1, width]: sines and cosines by turns, of the distance from key to
 /// query.
 Tensor encode_distances(const Device& device, int64_t width) {
@@ -137,19 +146,21 @@ class LayerReader {
 }  // namespace
 
 Network::Network(const Recogniser::Source& source)
+    : Network(source, read_folder_config(source.path)) {}
+
+Network::Network(const Recogniser::Source& source, const Config& config)
+    : Network{source, config, Pieces(ModelFile(source.path / kTokenizerFile), config.rules.blank),
+              tensors_of(source)} {}
+
+Network::Network(const Recogniser::Source& source, const Config& config, Pieces pieces,
+                 const nn::Loader::Source& stored)
     : source(source.path.string()),
-      config(read_folder_config(source.path)),
-      pieces(ModelFile(source.path / kTokenizerFile), config.rules.blank),
+      config(config),
+      pieces(std::move(pieces)),
       device(source.device),
       precision(source.precision),
       activation_type(nn::activation_type(device, precision)) {
-  const StoredTensors tensors = read_folder_tensors(source.path);
-  const auto stored = [&](const std::string& name, const Shape& shape) {
-    const auto found = tensors.find(name);
-    if (found == tensors.end()) reject(this->source, "tensor {} is missing", quote(name));
-    return found->second.load(shape, device);
-  };
-  nn::Loader load(stored, device, precision, source.cache);
+  nn::Loader load(std::cref(stored), device, precision, source.cache);
   const LayerReader read(*this, load);
 
   for (int64_t index = 0; index < kHalvings; ++index) halvings.push_back(read.halving(index));

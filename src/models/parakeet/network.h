@@ -42,6 +42,9 @@ struct ConformerBlock {
 struct Network {
   /// Throws Error (model), naming the file.
   explicit Network(const Recogniser::Source& source);
+  Network(const Recogniser::Source& source, const Config& config);
+  Network(const Recogniser::Source& source, const Config& config, Pieces pieces,
+          const nn::Loader::Source& stored);
 
   std::string source;  ///< Its path, for messages.
   Config config;

@@ -1,5 +1,7 @@
 // NVIDIA's Parakeet TDT as a recogniser: a conformer, and a transducer that also chooses how far to
 // move on.
+#include "models/parakeet/parakeet.h"
+
 #include <numeric>
 
 #include "models/family.h"
@@ -94,9 +96,9 @@ std::vector<int> languages_of(const Pieces& pieces) {
 
 class Parakeet final : public Recogniser {
  public:
-  explicit Parakeet(const Source& source)
+  Parakeet(const Source& source, Network network)
       : Recogniser(source),
-        network_(source),
+        network_(std::move(network)),
         abilities_{.languages = languages_of(network_.pieces),
                    .longest_window = kWindowFrames,
                    .tokens = static_cast<int>(network_.config.tokens),
@@ -125,14 +127,18 @@ class Parakeet final : public Recogniser {
 
 }  // namespace
 
+std::unique_ptr<Recogniser> make_recogniser(const Recogniser::Source& source, Network network) {
+  return std::make_unique<Parakeet>(source, std::move(network));
+}
+
 ModelFamily family() {
-  return {.claims = is_parakeet,
-          .load = [](const Recogniser::Source& source) -> std::unique_ptr<Recogniser> {
-            return std::make_unique<Parakeet>(source);
-          },
-          .short_names = {{"parakeet", "nvidia/parakeet-tdt-0.6b-v3"}},
-          .check_config = [](const ModelFile& config) { read_config(config); },
-          .optional_files = {kProcessorFile, kPreprocessorFile}};
+  return {
+      .claims = is_parakeet,
+      .load =
+          [](const Recogniser::Source& source) { return make_recogniser(source, Network(source)); },
+      .short_names = {{"parakeet", "nvidia/parakeet-tdt-0.6b-v3"}},
+      .check_config = [](const ModelFile& config) { read_config(config); },
+      .optional_files = {kProcessorFile, kPreprocessorFile}};
 }
 
 }  // namespace melisma::parakeet
