@@ -94,7 +94,10 @@ class Understudy::Player final : public Recogniser {
   const Abilities& abilities() const override { return abilities_; }
   const Vocabulary& vocabulary() const override { return teacher_.recogniser().vocabulary(); }
   std::unique_ptr<Features> make_features() const override { return running_->make_features(); }
-  int64_t bytes_per_window() const override { return running_->bytes_per_window(); }
+  int64_t bytes_per_window(int hypotheses) const override {
+    return running_->bytes_per_window(hypotheses);
+  }
+  int saturating_windows() const override { return running_->saturating_windows(); }
   std::unique_ptr<Batch> make_batch(const BatchSize& size, Tally& tally) const override {
     return running_->make_batch(size, tally);
   }
@@ -126,9 +129,10 @@ class Understudy::Player final : public Recogniser {
 };
 
 Understudy::Understudy(std::shared_ptr<const Recogniser> random, const Model& teacher,
-                       size_t recordings, Open open)
+                       size_t recordings, Open open, bool detects_voice)
     : player_(std::make_shared<Player>(std::move(random), teacher)),
       open_(std::move(open)),
+      detects_voice_(detects_voice),
       texts_(recordings) {
   transcribe(texts_);
 }
@@ -150,7 +154,8 @@ Performance Understudy::transcribe(std::vector<std::string>& texts) const {
   const auto work = [&] {
     for (uint32_t index = next++; index < texts.size(); index = next++) {
       // Random weights loop at once, which must not end a search.
-      const TranscribeOptions options{.seed = index, .compression_ratio_threshold = {}};
+      TranscribeOptions options{.seed = index, .compression_ratio_threshold = {}};
+      options.vad = detects_voice_;
       texts[index] = transcriber.transcribe(*open_(index), options).text;
     }
   };

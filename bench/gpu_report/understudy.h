@@ -20,7 +20,7 @@ class Understudy {
 
   /// The teacher transcribes the recordings here. For a Whisper it must be a multilingual one.
   Understudy(std::shared_ptr<const Recogniser> random, const Model& teacher, size_t recordings,
-             Open open);
+             Open open, bool detects_voice = true);
   ~Understudy();
 
   /// Transcribes them all with a new Transcriber, as many at once as the command would. Throws
@@ -34,6 +34,7 @@ class Understudy {
 
   std::shared_ptr<Player> player_;
   Open open_;
+  bool detects_voice_;
   std::vector<std::string> texts_;
 };
 

@@ -1,6 +1,7 @@
 // The calls of libcuda. Device memory is the host's, and stays untouched but for small copies.
 #include <cuda.h>
 #include <malloc.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -51,7 +52,7 @@ CUresult destroy(Object* object) {
 CUresult copy(const char* name, void* to, const void* from, size_t size) {
   spend(kLaunchCost);
   if (size <= kLargestRealCopy) std::memcpy(to, from, size);
-  queue({name, [size] { return static_cast<double>(size) / kBusBytes; }});
+  queue(Launch{name, [size] { return static_cast<double>(size) / kBusBytes; }});
   return CUDA_SUCCESS;
 }
 
@@ -180,6 +181,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned groups, unsigned, unsigned
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  // Only the scheduler's thread captures. With priority, it is as if that had a core of its own.
+  const sched_param priority{1};
+  if (std::getenv("MELISMA_RECORDING_PRIORITY") != nullptr &&
+      sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority) != 0) {
+    std::perror("the recording device cannot give priority");
+    std::abort();
+  }
   return answer(&stream->capture, new Graph);
 }
 
@@ -198,7 +206,7 @@ CUresult cuGraphExecDestroy(CUgraphExec ready) { return destroy(ready); }
 
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream) {
   spend(kGraphLaunchCost);
-  std::ranges::for_each(ready->launches, queue);
+  queue(ready->launches);
   return CUDA_SUCCESS;
 }
 // NOLINTEND(readability-named-parameter,cppcoreguidelines-no-malloc)

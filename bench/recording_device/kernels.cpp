@@ -122,11 +122,10 @@ double run(const Call& call, const CachedAttentionParams& p) {
 }
 
 double bytes_of_keys(const MemoryLayout& memory, double keys, int type) {
-  return 2 * keys * memory.heads * memory.head_size * size_of(type);
+  return 2 * keys * memory.heads * (memory.head_size * size_of(type) + (type == kI8 ? 4 : 0));
 }
 
 double run(const Call& call, const StoreMemoryParams& p) {
-  if (call.name != "store_memory") return 0;
   call.buffer<int>(3)[p.slot] = p.keys;
   return moving(bytes_of_keys(p.memory, p.keys, p.k.type) +
                 bytes_of_keys(p.memory, p.keys, p.memory.type));

@@ -1,6 +1,6 @@
 // Says for how long the recording device is idle while the real host code transcribes files.
 //
-//   device_idle SHAPE TEACHER FILE...
+//   device_idle SHAPE TEACHER [--no-vad] FILE...
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -17,7 +17,7 @@
 namespace melisma::recording {
 namespace {
 
-constexpr int kRuns = 5;
+constexpr int kRuns = 9;
 
 Ledger take_ledger() {
   void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
@@ -40,12 +40,12 @@ std::string shares_of(const std::map<std::string, double>& seconds, double whole
   return text;
 }
 
-void measure(const std::string& shape, const std::string& teacher,
-             const std::vector<std::string>& files) {
-  report::Understudy understudy(report::random_recogniser(shape, open_unchecked("cuda")),
-                                Model::load(fetch_model(teacher), Device::open("cpu")),
-                                files.size(),
-                                [&](size_t index) { return open_audio(files[index]); });
+void measure(const std::string& shape, const std::string& teacher, std::vector<std::string> files) {
+  const bool detects_voice = std::erase(files, "--no-vad") == 0;
+  report::Understudy understudy(
+      report::random_recogniser(shape, open_unchecked("cuda")),
+      Model::load(fetch_model(teacher), Device::open("cpu")), files.size(),
+      [&](size_t index) { return open_audio(files[index]); }, detects_voice);
   for (int run = 0; run < kRuns; ++run) {
     take_ledger();
     const std::clock_t start = std::clock();

@@ -1,5 +1,6 @@
 #include "timeline.h"
 
+#include <array>
 #include <mutex>
 #include <utility>
 
@@ -15,6 +16,8 @@ Clock::duration duration_of(double seconds) {
 struct Timeline {
   std::mutex mutex;
   Clock::time_point end = Clock::now();
+  std::array<Clock::time_point, kQueueDepth> ends = {};  // Of the latest that were queued.
+  size_t queued = 0;
   std::map<const char*, std::pair<double, double>> busy_and_idle;
 };
 
@@ -31,15 +34,21 @@ void spin_until(Clock::time_point time) {
 
 void spend(double seconds) { spin_until(Clock::now() + duration_of(seconds)); }
 
-void queue(const Launch& launch) {
+void queue(std::span<const Launch> launches) {
   Timeline& state = timeline();
-  const std::lock_guard lock(state.mutex);
-  const double seconds = std::max(kShortestLaunch, launch.run());
-  const Clock::time_point start = std::max(state.end, Clock::now() + duration_of(kStartLatency));
-  auto& [busy, idle] = state.busy_and_idle[launch.name];
-  busy += seconds;
-  idle += std::chrono::duration<double>(start - state.end).count();
-  state.end = start + duration_of(seconds);
+  std::unique_lock lock(state.mutex);
+  for (const Launch& launch : launches) {
+    const double seconds = std::max(kShortestLaunch, launch.run());
+    const Clock::time_point start = std::max(state.end, Clock::now() + duration_of(kStartLatency));
+    auto& [busy, idle] = state.busy_and_idle[launch.name];
+    busy += seconds;
+    idle += std::chrono::duration<double>(start - state.end).count();
+    state.end = start + duration_of(seconds);
+  }
+  const Clock::time_point room =
+      std::exchange(state.ends.at(state.queued++ % kQueueDepth), state.end);
+  lock.unlock();
+  spin_until(room);
 }
 
 Clock::time_point queue_end() {

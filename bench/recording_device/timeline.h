@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <functional>
+#include <span>
 #include <vector>
 
 namespace melisma::recording {
@@ -27,6 +28,9 @@ inline constexpr double kGraphNodeCost = 10e-6;  // and to make a graph ready.
 inline constexpr double kStartLatency = 4e-6;
 inline constexpr double kShortestLaunch = 1e-6;
 
+/// A thread waits to queue more than this many, a graph counting as one.
+inline constexpr size_t kQueueDepth = 1024;
+
 struct Launch {
   const char* name;
   /// Gives its seconds, and changes what little of the memory the host's course depends on.
@@ -39,8 +43,9 @@ using Graph = std::vector<Launch>;
 void spend(double seconds);
 void spin_until(Clock::time_point time);
 
-/// Puts a launch on the one timeline that all streams share.
-void queue(const Launch& launch);
+/// Puts launches on the one timeline that all streams share.
+void queue(std::span<const Launch> launches);
+inline void queue(const Launch& launch) { queue({&launch, 1}); }
 /// When all that is queued will be done.
 Clock::time_point queue_end();
 

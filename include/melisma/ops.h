@@ -137,7 +137,7 @@ enum class Activation { none, gelu, relu, silu };
 
 /// What follows a product in the same pass: out = activation(product + bias) + residual.
 struct Epilogue {
-  Tensor bias = {};  ///< f32 [outputs], contiguous.
+  Tensor bias = {};  ///< f32 or f16 [outputs], contiguous. CUDA is fastest with out's type.
   Activation activation = Activation::none;
   Tensor residual = {};  ///< The shape and type of out, and may be out itself.
 };

@@ -138,8 +138,13 @@ void attention(Operands& make) {
       few.select(1, 0), few.select(1, 1), few.select(1, 2),
       {make.input({17, kHeads, kHeadSize}, DType::f16), make.input({kHeads, kHeadSize})},
       make.output({9, kHeads, kHeadSize}, DType::f16), {.precision = Precision::f16});
+  const Tensor wide = make.input({19, 4, 1, 128}, DType::f16);
+  ops::relative_attention(wide.select(1, 0), wide.select(1, 1), wide.select(1, 2),
+                          {make.input({37, 1, 128}, DType::f16), make.input({1, 128})},
+                          make.output({19, 1, 128}, DType::f16), {.precision = Precision::f16});
 }
 
+template <Precision kMemory>
 void decoder_attention(Operands& make) {
   const Tensor cache = make.result(make.input({2, 4, 2, kHeads, kHeadSize}, DType::f16));
   const Tensor qkv = make.input({3, 3, kHeads, kHeadSize}, DType::f16, -2, 2);
@@ -150,7 +155,7 @@ void decoder_attention(Operands& make) {
                         make.output(q.shape(), DType::f16));
 
   const ops::AttentionMemory memory =
-      ops::make_memory(make.device(), 2, kHeads, 300, Precision::f16, kHeadSize);
+      ops::make_memory(make.device(), 2, kHeads, 300, kMemory, kHeadSize);
   for (const auto& [slot, keys] : {std::pair(0, 40), {1, 300}}) {
     const Tensor pairs = make.input({keys, 2, kHeads, kHeadSize}, DType::f16, -2, 2);
     ops::store_memory(pairs.select(1, 0), pairs.select(1, 1), make.input({keys}), memory, slot);
@@ -224,7 +229,8 @@ constexpr std::array kExercises = {
     Exercise{"integer products", integer_products, 0},
     Exercise{"convolutions", convolutions, kF16, true},
     Exercise{"attention", attention, kF16, true},
-    Exercise{"the decoder's attention", decoder_attention, kF16, true},
+    Exercise{"the decoder's attention", decoder_attention<Precision::f16>, kF16, true},
+    Exercise{"the decoder's attention in 8 bits", decoder_attention<Precision::int8>, kInt8, true},
     Exercise{"the search for tokens", search, kF32},
     Exercise{"the transducer's search", transducer, 0},
     Exercise{"a replayed step", replay, kF16, true},

@@ -3,9 +3,11 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <bit>
 #include <new>
 #include <utility>
 
+#include "core/arithmetic.h"
 #include "melisma/text.h"
 
 namespace melisma {
@@ -17,6 +19,9 @@ using Stage = WindowJob::Stage;
 constexpr int kMinSlotsToSpare = 8;
 /// In steps; about the tokens of 15 s of speech. A stream of short clips cannot halt a long file.
 constexpr int kMaxEncodingDelay = 48;
+/// On a remote device a pass waits for one window to so many searches, for so many rounds of steps.
+constexpr size_t kSearchesToAWindow = 8;
+constexpr int kMaxGatheringDelay = 4;
 
 template <class T>
 T take_lowest(std::set<T>& free) {
@@ -46,7 +51,7 @@ void WindowJob::listened(Listening listening) {
   if (!goes_on) stage = Stage::done;
 }
 
-void WindowJob::decoded() {
+Stage WindowJob::reviewed() {
   const Attempt last = request.attempt;
   const Hypothesis& best = result.hypothesis;
   result.language = *last.language;
@@ -56,14 +61,13 @@ void WindowJob::decoded() {
       compression_ratio(strip(request.transcription->vocabulary.decode(best.tokens)));
 
   Attempt& next = request.attempt;
-  if (!request.reviewer || !request.reviewer->after_decoding(result, next)) {
-    stage = Stage::done;
-  } else if (next.shortcuts != last.shortcuts || next.levels != last.levels) {
-    stage = Stage::queued;
-  }
+  if (!request.reviewer || !request.reviewer->after_decoding(result, next)) return Stage::done;
+  return next.shortcuts != last.shortcuts || next.levels != last.levels ? Stage::queued
+                                                                        : Stage::decoding;
 }
 
-Batch::Batch(const BatchSize& size, Tally& tally) : size_(size), tally_(tally) {
+Batch::Batch(const BatchSize& size, Tally& tally, bool is_remote)
+    : size_(size), tally_(tally), is_remote_(is_remote) {
   for (int64_t slot = 0; slot < size.slots; ++slot) free_slots_.insert(slot);
   for (int32_t sequence = 0; sequence < size.sequences; ++sequence)
     free_sequences_.insert(sequence);
@@ -88,6 +92,39 @@ void Batch::admit(WindowJob job) {
   jobs_.push_back(std::move(job));
 }
 
+void Batch::conclude(WindowJob& job, std::function<void()> finish) const {
+  job.review = std::async(is_remote_ ? std::launch::async : std::launch::deferred,
+                          [&job, finish = std::move(finish)] {
+                            finish();
+                            return job.reviewed();
+                          });
+  job.stage = is_remote_ ? Stage::reviewing : job.review.get();
+}
+
+void Batch::collect_reviews() {
+  const bool is_idle = std::ranges::all_of(
+      jobs_, [](const WindowJob& job) { return job.stage == Stage::reviewing; });
+  auto patience = std::chrono::microseconds(is_idle ? 200 : 0);
+  for (WindowJob* job : at(Stage::reviewing)) {
+    if (job->review.wait_for(std::exchange(patience, {})) == std::future_status::ready)
+      job->guard([&] { job->stage = job->review.get(); });
+  }
+}
+
+int64_t Batch::padded(int64_t rows, int64_t most) const {
+  constexpr int64_t kWidestStep = 32;
+  if (!is_remote_) return rows;
+  return std::min(most, rows > kWidestStep ? round_up(rows, kWidestStep)
+                                           : static_cast<int64_t>(std::bit_ceil<uint64_t>(rows)));
+}
+
+bool Batch::gathers(size_t queued) {
+  const bool are_few =
+      is_remote_ && queued > 0 && queued * kSearchesToAWindow < at(Stage::decoding).size();
+  gathering_delay_ = are_few && gathering_delay_ < kMaxGatheringDelay ? gathering_delay_ + 1 : 0;
+  return gathering_delay_ > 0;
+}
+
 std::vector<WindowJob*> Batch::at(Stage stage) {
   std::vector<WindowJob*> found;
   for (WindowJob& job : jobs_) {
@@ -104,6 +141,7 @@ std::vector<WindowJob*> Batch::due_for_encoding() {
     std::erase_if(due, [&](WindowJob* job) { return !is_live(*job); });
     return due;
   }
+  if (gathers(due.size())) return {};
   std::stable_partition(due.begin(), due.end(), [&](WindowJob* job) { return is_lone(*job); });
   if (due.empty() || (is_lone(*due[0]) && std::ranges::none_of(jobs_, is_live))) return due;
   if (std::ranges::any_of(jobs_, is_lone) && ++encoding_delay_ <= kMaxEncodingDelay) return {};
@@ -134,12 +172,14 @@ void Batch::continue_pass() {
 }
 
 void Batch::work() {
+  collect_reviews();
   if (pass_.empty()) {
     pass_ = due_for_encoding();
     if (!pass_.empty()) pass_.resize(begin_encoding(pass_));
     for (WindowJob* job : pass_) job->stage = Stage::encoding;
   }
   const std::vector<WindowJob*> decoding = at(Stage::decoding);
+  if (pass_.empty() && decoding.empty()) return;
   const bool decodes = pass_.empty() || holds_up(decoding);
   decodes ? decode(decoding) : continue_pass();
   if (decodes || decoding.empty()) searches_moved_ = Clock::now();
@@ -151,8 +191,8 @@ void Batch::hand_back() {
     for (WindowJob* job : std::exchange(pass_, {})) job->stage = Stage::queued;
   }
   jobs_.remove_if([&](WindowJob& job) {
-    if (job.stage == Stage::encoding || (job.stage != Stage::done && !is_abandoned(&job)))
-      return false;
+    const bool is_in_use = job.stage == Stage::encoding || job.stage == Stage::reviewing;
+    if (is_in_use || (job.stage != Stage::done && !is_abandoned(&job))) return false;
     vacate(job.slot);
     free_slots_.insert(job.slot);
     free_sequences_.insert(job.sequences.begin(), job.sequences.end());
@@ -170,7 +210,7 @@ void Batch::advance() noexcept {
   } catch (...) {  // The device failed, which concerns them all.
     pass_.clear();
     for (WindowJob& job : jobs_) {
-      if (job.stage != Stage::done) job.guard([] { throw; });
+      if (job.stage != Stage::done && job.stage != Stage::reviewing) job.guard([] { throw; });
     }
   }
   hand_back();

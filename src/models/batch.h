@@ -13,7 +13,7 @@ namespace melisma {
 
 /// A window on its way through a batch. The recogniser fills in `result`, attempt by attempt.
 struct WindowJob {
-  enum class Stage { queued, encoding, decoding, done };
+  enum class Stage { queued, encoding, decoding, reviewing, done };
 
   const DecodeSettings& settings() const { return request.transcription->settings; }
   bool needs_listening() const { return !request.attempt.language; }
@@ -22,7 +22,8 @@ struct WindowJob {
   void listened(Listening listening);
   /// For when `result` has an attempt's hypothesis, no_speech_prob and, in batched mode, alignment.
   /// The window is then done, or has another attempt, for which it may be queued again.
-  void decoded();
+  void decoded() { stage = reviewed(); }
+  Stage reviewed();
   /// Runs `work`; if it throws, that is the window's result.
   template <class Work>
   void guard(const Work& work) {
@@ -43,6 +44,8 @@ struct WindowJob {
   Stage stage = Stage::queued;
   int64_t slot = 0;
   std::vector<int32_t> sequences = {};  ///< One for each hypothesis that it may have at once.
+  /// While that is its stage, another thread has the attempt and the result. So this comes last.
+  std::future<Stage> review = {};
 };
 
 /// The size of the text over its size under zlib. Text that repeats itself has a high one.
@@ -63,7 +66,8 @@ class Batch {
   /// ones.
   static constexpr auto kLongestStall = std::chrono::milliseconds(200);
 
-  Batch(const BatchSize& size, Tally& tally);
+  /// With `is_remote`, the device works while the host does, and must not be left waiting for it.
+  Batch(const BatchSize& size, Tally& tally, bool is_remote = false);
   virtual ~Batch() = default;
 
   const BatchSize& size() const { return size_; }
@@ -94,7 +98,15 @@ class Batch {
   /// The window in this slot has left, finished or not.
   virtual void vacate(int64_t /*slot*/) noexcept {}
 
+  /// Calls `finish`, which completes the result, and then as WindowJob::decoded. For a remote
+  /// device that is on another thread, and `finish` must hold all that it needs.
+  void conclude(WindowJob& job, std::function<void()> finish) const;
+
   Tally& tally() const { return tally_; }
+  bool is_remote() const { return is_remote_; }
+  /// The rows to run for so many, the rest being idle. A remote device records a step for each
+  /// number of rows, so it gets few different ones.
+  int64_t padded(int64_t rows, int64_t most) const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -103,6 +115,10 @@ class Batch {
   /// The windows to encode now, in order. Live ones go first, and then any that is its
   /// transcription's only window here. For a while no others are encoded during their searches.
   std::vector<WindowJob*> due_for_encoding();
+  /// Whether so few are queued beside the searches that a pass should wait for more.
+  bool gathers(size_t queued);
+  /// Takes in those that are over. With nothing else to do, it waits a moment for one.
+  void collect_reviews();
   /// Whether the pass has kept another transcription's search waiting for too long.
   bool holds_up(Jobs decoding) const;
   void work();
@@ -111,9 +127,11 @@ class Batch {
 
   BatchSize size_;
   Tally& tally_;
+  bool is_remote_;
   std::list<WindowJob> jobs_;
   std::vector<WindowJob*> pass_;
-  int encoding_delay_ = 0;  // How many times it has been put off.
+  int encoding_delay_ = 0;   // How many times it has been put off,
+  int gathering_delay_ = 0;  // and how many of those for company.
   Clock::time_point searches_moved_ = Clock::now();
   // The lowest are taken first, so that memory for the others is never touched.
   std::set<int64_t> free_slots_;

@@ -63,8 +63,11 @@ class Recogniser {
   virtual const Vocabulary& vocabulary() const = 0;
   virtual std::unique_ptr<Features> make_features() const = 0;
 
-  /// The device memory that one more slot and one more sequence add to a batch.
-  virtual int64_t bytes_per_window() const = 0;
+  /// The device memory that one more slot, with a sequence for each of its hypotheses, adds to a
+  /// batch.
+  virtual int64_t bytes_per_window(int hypotheses) const = 0;
+  /// The windows in a batch beyond which a GPU gains little.
+  virtual int saturating_windows() const { return 128; }
   /// Throws OutOfMemory if the device has no room for it.
   virtual std::unique_ptr<Batch> make_batch(const BatchSize& size, Tally& tally) const = 0;
 

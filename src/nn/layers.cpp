@@ -9,6 +9,14 @@
 
 namespace melisma::nn {
 
+Linear::Linear(ops::PackedWeights weights, const Tensor& bias)
+    : weights(std::move(weights)), bias(bias) {
+  if (!bias) return;
+  const DType type = activation_type(bias.device(), this->weights.precision);
+  if (type != bias.dtype())
+    ops::copy(bias, this->bias = Tensor::empty(bias.device(), bias.shape(), type));
+}
+
 void convolve(const Tensor& x, const Linear& layer, const ops::ConvAxis& axis, const Tensor& out,
               ops::Activation activation, const Tensor& residual) {
   const auto as_signal = [](const Tensor& rows) {

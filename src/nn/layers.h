@@ -18,6 +18,10 @@ struct LayerNorm {
 };
 
 struct Linear {
+  Linear() = default;
+  /// It keeps the bias in the type of the activations, so that no call has to convert it.
+  Linear(ops::PackedWeights weights, const Tensor& bias);
+
   ops::PackedWeights weights;
   Tensor bias;  ///< May be absent.
 

@@ -14,7 +14,10 @@ void check_weights(Checker& check, const PackedWeights& weights, int rank) {
 
 void check_epilogue(Checker& check, const Epilogue& epilogue, const Tensor& out) {
   if (epilogue.bias) {
-    check("bias", epilogue.bias).type(DType::f32).shape({out.extent(1)}).contiguous();
+    const auto bias = check("bias", epilogue.bias);
+    if (epilogue.bias.dtype() != DType::f32 && epilogue.bias.dtype() != DType::f16)
+      bias.reject("f32 or f16");
+    bias.shape({out.extent(1)}).contiguous();
     check("out", out).apart_from(epilogue.bias);
   }
   if (epilogue.residual) {

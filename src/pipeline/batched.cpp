@@ -49,6 +49,15 @@ class BatchedMode final : public StreamMode {
     release();
   }
 
+  void catch_up() override {
+    for (Stretch& stretch : stretches_) {
+      if (!stretch.cutter || stream_.helpers() == 0) continue;
+      stretch.cutter->catch_up();
+      send_windows(stretch);
+    }
+    release();
+  }
+
   void drain() override {
     while (!in_flight_.empty()) collect_first();
     pass_on_unsettled(kNever);
@@ -103,7 +112,8 @@ class BatchedMode final : public StreamMode {
 
   void open_cutter(Stretch& stretch) {
     stretch.cutter.emplace(stretch.position / kFrameSamples, stream_.abilities().longest_window,
-                           stream_.voice_detection(), second_opinion_of(stream_), stream_.tally);
+                           stream_.voice_detection(), second_opinion_of(stream_), stream_.tally,
+                           stream_.helpers());
   }
 
   void send_windows(Stretch& stretch) {

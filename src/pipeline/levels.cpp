@@ -42,6 +42,26 @@ float level_at(std::span<const float> loudness, size_t index, size_t width) {
   return level;
 }
 
+/// Replaces the values with the `best` of each run of `width`, of which there are fewer.
+void take_best_of_runs(std::vector<float>& values, size_t width, const auto& best) {
+  for (size_t covered = 1; covered < width;) {
+    const size_t step = std::min(covered, width - covered);
+    for (size_t i = 0; i + step < values.size(); ++i) values[i] = best(values[i], values[i + step]);
+    values.resize(values.size() - step);
+    covered += step;
+  }
+}
+
+/// level_at each index.
+std::vector<float> all_levels(std::vector<float> loudness, size_t width) {
+  width = std::min(width, loudness.size());
+  take_best_of_runs(loudness, width, std::ranges::max);
+  loudness.insert(loudness.begin(), width - 1, INFINITY);
+  loudness.insert(loudness.end(), width - 1, INFINITY);
+  take_best_of_runs(loudness, width, std::ranges::min);
+  return loudness;
+}
+
 /// The greatest loudness of the speech in a range.
 float peak_of_speech(const Excerpt& excerpt, const FrameRange& range) {
   float peak = kSilence;
@@ -111,9 +131,7 @@ float gain_for(std::span<const float> samples) {
 }
 
 std::vector<Level> levels_of(const Excerpt& excerpt, bool fully) {
-  std::vector<float> levels(excerpt.loudness.size());
-  for (size_t frame = 0; frame < levels.size(); ++frame)
-    levels[frame] = level_at(excerpt.loudness, frame, kPauseFrames);
+  const std::vector<float> levels = all_levels(excerpt.loudness, kPauseFrames);
   const float top = std::ranges::max(levels);
   const float quietest = fully ? kUsualLevel - kSyllableRange : kQuietestForTheModel;
   const bool stays = top <= kSilence || (top >= quietest && top <= kLoudestOrdinary);

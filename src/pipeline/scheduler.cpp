@@ -3,28 +3,26 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/backend.h"
 #include "core/fail.h"
 #include "melisma/decoding_ops.h"
 
 namespace melisma {
 namespace {
 
-/// With wide beams a batch holds fewer windows, rather than more hypotheses than this: two
+/// With wide beams a CPU's batch holds fewer windows, rather than more hypotheses than this: two
 /// windows of the widest, and the spare one.
 constexpr int kManySequences = 2 * ops::kMaxBeams + 1;
+/// A GPU's products are bound by arithmetic long before this.
+constexpr int kMostSequences = 512;
 /// In windows. It doubles with each failure, so a device that stays full is seldom tried.
 constexpr int kMinGrowthDelay = 4;
 constexpr int kMaxGrowthDelay = 1024;
-
-int sequences_for(int windows, int width) {
-  return std::min(windows * width, std::max(windows, kManySequences));
-}
 
 }  // namespace
 
 Scheduler::Scheduler(const Recogniser& recogniser, int batch_size, Tally& tally)
     : recogniser_(recogniser),
+      traits_(recogniser.source().device.backend().traits()),
       full_size_(batch_size),
       batch_size_(batch_size),
       tally_(tally),
@@ -70,6 +68,20 @@ bool Scheduler::wants_more() const {
   return std::ssize(waiting_) <= batch_size_ / 2;
 }
 
+int Scheduler::sequences_for(int windows, int width) const {
+  if (!traits_.is_host) return windows * widest_;
+  return std::min(windows * width, std::max(windows, kManySequences));
+}
+
+void Scheduler::allow_for(int width) {
+  if (traits_.is_host || width <= widest_) return;
+  widest_ = width;
+  const int64_t affordable = traits_.batch_bytes / recogniser_.bytes_per_window(width);
+  full_size_ = static_cast<int>(
+      std::clamp<int64_t>(std::min<int64_t>(affordable, kMostSequences / width), 1, full_size_));
+  batch_size_ = std::min<int>(batch_size_, full_size_);
+}
+
 void Scheduler::put_off_growth() {
   growth_delay_ = std::clamp(2 * growth_delay_, kMinGrowthDelay, kMaxGrowthDelay);
   until_growth_ = growth_delay_;
@@ -110,6 +122,7 @@ void Scheduler::succeed_batch(int width) {
 
 void Scheduler::suit_batch(int width) {
   if (retiring_) return;
+  allow_for(width);
   const bool may_grow = until_growth_ == 0;
   if (batch_ && batch_->size().sequences >= sequences_for(batch_size_, width) &&
       (batch_size_ == full_size_ || !may_grow)) {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "core/backend.h"
 #include "models/recogniser.h"
 
 namespace melisma {
@@ -19,6 +20,7 @@ class Scheduler {
 
   /// It falls while the device has no room for so many windows.
   int batch_size() const { return batch_size_; }
+  bool is_on_host() const { return traits_.is_host; }
   std::future<WindowResult> submit(WindowRequest request);
   /// Does a bounded piece of other work on the device, between two of the batch's, and waits for
   /// it.
@@ -40,15 +42,21 @@ class Scheduler {
   /// Beside a busy one, which retires.
   void succeed_batch(int width);
   void put_off_growth();
+  int sequences_for(int windows, int width) const;
+  /// On a GPU every slot has room for the widest beams so far, and there are as many as that
+  /// leaves.
+  void allow_for(int width);
 
   const Recogniser& recogniser_;
-  const int full_size_;
+  const BackendTraits traits_;  // From before any batch took memory.
+  int full_size_;
   std::atomic<int> batch_size_;
   Tally& tally_;
 
   // The worker's own.
   std::unique_ptr<Batch> batch_;
   std::unique_ptr<Batch> retiring_;  // Finishes the windows that it has, and takes no more.
+  int widest_ = 1;
   int growth_delay_ = 0;  // In windows admitted: from the last failed allocation to the next try,
   int until_growth_ = 0;  // and what is left of that.
   int passes_ = 0;        // Windows that have passed one whose transcription has none in the batch.

@@ -18,9 +18,9 @@ constexpr int64_t kOverlap = 2 * kFramesPerSecond;
 }  // namespace
 
 SpeechTrack::SpeechTrack(const std::optional<VadOptions>& vad, SecondOpinion second_opinion,
-                         Tally& tally)
+                         Tally& tally, int helpers)
     : second_opinion_(std::move(second_opinion)),
-      finder_(vad ? std::make_unique<VoiceFinder>(*vad, true, tally) : nullptr),
+      finder_(vad ? std::make_unique<VoiceFinder>(*vad, true, tally, helpers) : nullptr),
       min_speech_(vad ? vad->min_speech : 0) {}
 
 void SpeechTrack::push(std::span<const float> samples) {
@@ -28,6 +28,10 @@ void SpeechTrack::push(std::span<const float> samples) {
   if (finder_) return settle(finder_->push(samples), false);
   settled_ = audio_.frames().end;
   add(audio_.frames());
+}
+
+void SpeechTrack::catch_up() {
+  if (finder_) settle(finder_->push({}), false);
 }
 
 void SpeechTrack::finish() {

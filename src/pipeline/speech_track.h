@@ -20,10 +20,13 @@ using SecondOpinion =
 class SpeechTrack {
  public:
   /// `second_opinion`, unless empty, is asked about sound in which the detector hears no voice but
-  /// that might be speech, such as a whisper.
-  SpeechTrack(const std::optional<VadOptions>& vad, SecondOpinion second_opinion, Tally& tally);
+  /// that might be speech, such as a whisper. `helpers` are the detector's.
+  SpeechTrack(const std::optional<VadOptions>& vad, SecondOpinion second_opinion, Tally& tally,
+              int helpers = 0);
 
   void push(std::span<const float> samples);
+  /// Settles all that the samples so far can.
+  void catch_up();
   void finish();
 
   /// Before this frame, nothing will change.

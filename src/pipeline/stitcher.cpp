@@ -58,17 +58,22 @@ int64_t frame_of(const HeardWindow& window, double seconds) {
 
 }  // namespace
 
-void Stitcher::add(HeardWindow window) {
-  const Excerpt& excerpt = window.excerpt;
-  for (const FrameRange& lost : window.reading.lost)
-    report_lost_speech(stream_, window.origin, lost.shifted(excerpt.start));
-  std::vector<AlignedWord>& words = window.reading.words;
-  report_gibberish(stream_, window.origin, gibberish_[window.origin].find(words, excerpt.start));
-  if (const auto tail = std::ranges::find(tails_, window.origin, &HeardWindow::origin);
+void Stitcher::add(HeardWindow heard) {
+  const auto window = std::make_shared<HeardWindow>(std::move(heard));
+  const Excerpt& excerpt = window->excerpt;
+  const AudioOrigin& origin = window->origin;
+  for (const FrameRange& lost : window->reading.lost)
+    report_lost_speech(stream_, origin, lost.shifted(excerpt.start));
+  const std::vector<AlignedWord>& words = window->reading.words;
+  report_gibberish(stream_, origin, gibberish_[origin].find(words, excerpt.start));
+  if (const auto tail =
+          std::ranges::find(tails_, origin, [](const Run& run) { return run.window->origin; });
       tail != tails_.end()) {
-    if (!words.empty()) mend_seam(*tail, window);
-    emit(*tail, tail->reading.words);
+    Due& due = due_.emplace_back(Due{*tail});
     tails_.erase(tail);
+    if (!words.empty() && needs_hearing(*due.run.window, *window))
+      due.seam = hear_seam(due.run, *window);
+    if (due.seam.valid()) due.next = window;
   }
   if (words.empty()) return;
 
@@ -81,58 +86,79 @@ void Stitcher::add(HeardWindow window) {
   if (waits) counts.pop_back();
   size_t done = 0;
   for (const size_t count : counts) {
-    emit(window, std::span(words).subspan(done, count));
+    due_.push_back({{window, done, count}});
     done += count;
   }
-  words.erase(words.begin(), words.begin() + static_cast<ptrdiff_t>(done));
-  if (waits) tails_.push_back(std::move(window));
+  if (waits) tails_.push_back({window, done, words.size() - done});
 }
 
 void Stitcher::release(int64_t frame) {
   int64_t earliest = frame;
-  std::erase_if(tails_, [&](const HeardWindow& tail) {
-    const std::vector<AlignedWord>& words = tail.reading.words;
-    const bool is_final = frame > frame_of(tail, words.back().end) + kLongPause;
-    if (is_final) {
-      emit(tail, words);
-    } else {
-      earliest = std::min(earliest, frame_of(tail, words.front().start));
-    }
+  const auto hold_back = [&](const Run& run) {
+    earliest = std::min(earliest, frame_of(*run.window, run.words().front().start));
+  };
+  std::erase_if(tails_, [&](const Run& tail) {
+    const bool is_final = frame > frame_of(*tail.window, tail.words().back().end) + kLongPause;
+    is_final ? due_.push_back({tail}) : hold_back(tail);
     return is_final;
   });
+  for (; !due_.empty(); due_.pop_front()) {
+    auto& [run, next, seam] = due_.front();
+    if (next) {
+      if (frame != kNever && seam.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+        break;
+      mend_seam(*run.window, *next, stream_.wait(std::move(seam)));
+    }
+    emit(run);
+  }
+  for (const Due& due : due_) hold_back(due.run);
   stream_.transcript().release(std::min(seconds_of(earliest), stream_.duration()));
 }
 
-void Stitcher::emit(const HeardWindow& window, std::span<const AlignedWord> words) {
+void Stitcher::emit(const Run& run) {
+  const HeardWindow& window = *run.window;
   const WindowResult& result = window.reading.result;
-  Segment segment = result.segment_of(words, window.excerpt.start);
+  Segment segment = result.segment_of(run.words(), window.excerpt.start);
   if (strip(segment.text).empty()) return;
   stream_.transcript().heard(result.language, segment.end - segment.start);
   stream_.transcript().add(std::move(segment), window.origin, result.language.index,
                            seconds_of(window.excerpt.start + window.excerpt.frames()));
 }
 
-void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after) {
-  const Vocabulary& vocabulary = stream_.vocabulary();
+bool Stitcher::needs_hearing(HeardWindow& before, const HeardWindow& after) const {
   AlignedWord& last = before.reading.words.back();
-  AlignedWord& first = after.reading.words.front();
+  const AlignedWord& first = after.reading.words.front();
   const int64_t pause = frame_of(after, first.start) - frame_of(before, last.end);
   if (pause >= kLongPause ||
       before.reading.result.language.index != after.reading.result.language.index) {
-    return;
+    return false;
   }
+  if (!without_stop(last)) return initial_case(first.text) == LetterCase::upper;
+  if (initial_case(first.text) == LetterCase::lower) {
+    if (pause < kShortPause) respell(last, without_mark(last), stream_.vocabulary());
+    return pause >= kShortPause;
+  }
+  const bool is_sure = std::exp(last.logprobs.back() + first.logprobs.front()) > kSure;
+  return pause < kShortPause && !(is_sure && pause >= kBreath);
+}
+
+void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after,
+                         const WindowResult& result) const {
+  const Vocabulary& vocabulary = stream_.vocabulary();
+  AlignedWord& last = before.reading.words.back();
+  AlignedWord& first = after.reading.words.front();
   const bool has_stop = without_stop(last).has_value();
   const std::string bare = without_mark(last);
   const bool goes_on = initial_case(first.text) == LetterCase::lower;
-  if (has_stop) {
-    if (goes_on && pause < kShortPause) return respell(last, bare, vocabulary);
-    const bool is_sure = std::exp(last.logprobs.back() + first.logprobs.front()) > kSure;
-    if (!goes_on && (pause >= kShortPause || (is_sure && pause >= kBreath))) return;
-  } else if (initial_case(first.text) != LetterCase::upper) {
-    return;
+  std::string heard;  // What follows the last word but for its mark.
+  if (stream_.abilities().prefix_tokens > 0) {
+    heard = vocabulary.decode(result.hypothesis.tokens);
+  } else {
+    std::vector<AlignedWord> words =
+        split_words(vocabulary, result.alignment, result.language.index);
+    join_punctuation(stream_.options(), words);
+    heard = text_after(words, last, first);
   }
-
-  const std::string heard = hear_seam(before, after);
   const size_t mark_end = leading_punctuation(heard);
   const Word marked{bare + heard.substr(0, mark_end)};
   const std::string_view next = std::string_view(heard).substr(mark_end);
@@ -144,9 +170,10 @@ void Stitcher::mend_seam(HeardWindow& before, HeardWindow& after) {
     respell(first, with_initial(LetterCase::lower, first.text), vocabulary);
 }
 
-std::string Stitcher::hear_seam(const HeardWindow& before, const HeardWindow& after) {
+std::future<WindowResult> Stitcher::hear_seam(const Run& run, const HeardWindow& after) {
   const Vocabulary& vocabulary = stream_.vocabulary();
-  const std::vector<AlignedWord>& tail = before.reading.words;
+  const HeardWindow& before = *run.window;
+  const std::span<const AlignedWord> tail = run.words();
   const std::vector<AlignedWord>& head = after.reading.words;
   const auto from = std::ranges::find_if(
       tail, [&](const Word& word) { return word.end > tail.back().end - kSeamReach; });
@@ -172,18 +199,13 @@ std::string Stitcher::hear_seam(const HeardWindow& before, const HeardWindow& af
   Excerpt both{0, before.excerpt.part(left).loudness, {{0, frames}}};
   both.loudness.insert(both.loudness.end(), after.excerpt.loudness.begin(),
                        after.excerpt.loudness.begin() + right.end);
-  const WindowResult result =
-      stream_.wait(stream_.submit({.features = features,
-                                   .start = before.excerpt.start,
-                                   .attempt = {.shortcuts = stream_.unwritten_shortcuts(),
-                                               .levels = levels_of(both),
-                                               .language = before.reading.result.language,
-                                               .prefix = std::move(prefix),
-                                               .max_tokens = is_led ? 3 : Attempt().max_tokens}}));
-  if (is_led) return vocabulary.decode(result.hypothesis.tokens);
-  std::vector<AlignedWord> heard = split_words(vocabulary, result.alignment, result.language.index);
-  join_punctuation(stream_.options(), heard);
-  return text_after(heard, tail.back(), head[0]);
+  return stream_.submit({.features = features,
+                         .start = before.excerpt.start,
+                         .attempt = {.shortcuts = stream_.unwritten_shortcuts(),
+                                     .levels = levels_of(both),
+                                     .language = before.reading.result.language,
+                                     .prefix = std::move(prefix),
+                                     .max_tokens = is_led ? 3 : Attempt().max_tokens}});
 }
 
 }  // namespace melisma

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <list>
 #include <map>
 
@@ -26,16 +27,40 @@ class Stitcher {
   /// The windows of an origin come in order.
   void add(HeardWindow window);
   /// Takes the earliest frame at which a later window can start, and passes on what is final.
+  /// Only for kNever does it wait for seams that are being heard again.
   void release(int64_t frame);
 
  private:
-  void emit(const HeardWindow& window, std::span<const AlignedWord> words);
-  void mend_seam(HeardWindow& before, HeardWindow& after);
-  /// What the model writes after the last word but for its mark, when it hears both sides.
-  std::string hear_seam(const HeardWindow& before, const HeardWindow& after);
+  using Shared = std::shared_ptr<HeardWindow>;
+
+  /// Words of a window that make one segment.
+  struct Run {
+    std::span<const AlignedWord> words() const {
+      return std::span(window->reading.words).subspan(first, count);
+    }
+
+    Shared window;
+    size_t first = 0;
+    size_t count = 0;
+  };
+
+  /// A run that is emitted once those before it are, and its seam with `next` is mended.
+  struct Due {
+    Run run;
+    Shared next = {};
+    std::future<WindowResult> seam = {};  ///< Valid if there is a `next`.
+  };
+
+  void emit(const Run& run);
+  /// Mends what is plain, and says whether the model must hear both sides.
+  bool needs_hearing(HeardWindow& before, const HeardWindow& after) const;
+  /// Invalid if the model cannot take it.
+  std::future<WindowResult> hear_seam(const Run& before, const HeardWindow& after);
+  void mend_seam(HeardWindow& before, HeardWindow& after, const WindowResult& result) const;
 
   StreamContext& stream_;
-  std::list<HeardWindow> tails_;  // With only the words that wait; one at most for each origin.
+  std::list<Run> tails_;  // They wait for the next window; one at most for each origin.
+  std::deque<Due> due_;
   std::map<AudioOrigin, GibberishFinder> gibberish_;
 };
 

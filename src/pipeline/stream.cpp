@@ -19,6 +19,8 @@ constexpr int64_t kLongestFilledHole = 10 * kSampleRate;
 /// then take turns seldom.
 constexpr int64_t kMostWaiting = 6 * kSampleRate;
 constexpr int64_t kFewWaiting = 2 * kSampleRate;
+/// Both are so many times as large for a stream that has helpers to keep supplied.
+constexpr int64_t kHelpedBacklog = 8;
 /// A microphone cannot wait while a slow model catches up.
 constexpr int64_t kMostWaitingLive = 60 * kSampleRate;
 /// Plain samples are queued in blocks of up to this many.
@@ -174,6 +176,8 @@ class Stream::State {
                 }};
   }
 
+  int64_t backlog() const { return context_.helpers() > 0 ? kHelpedBacklog : 1; }
+
   /// Needs `pushing_`.
   void enqueue(Command command, AudioBlock block) {
     if (is_finished_) fail(ErrorKind::invalid_argument, "the stream's audio is already finished");
@@ -185,7 +189,8 @@ class Stream::State {
     end_ = std::max(end_, block.end());
     if (!block.samples.empty()) ends_[block.origin] = block.end();
     waiting_samples_ += std::ssize(block.samples);
-    is_full_ |= waiting_samples_ >= (context_.settings().is_live ? kMostWaitingLive : kMostWaiting);
+    is_full_ |= waiting_samples_ >=
+                (context_.settings().is_live ? kMostWaitingLive : kMostWaiting * backlog());
     inputs_.push_back({command, std::move(block)});
     lock.unlock();
     context_.transcription()->doorbell.ring();
@@ -197,7 +202,7 @@ class Stream::State {
     Input input = std::move(inputs_.front());
     inputs_.pop_front();
     waiting_samples_ -= std::ssize(input.block.samples);
-    if (is_full_ && (waiting_samples_ <= kFewWaiting || context_.settings().is_live)) {
+    if (is_full_ && (waiting_samples_ <= kFewWaiting * backlog() || context_.settings().is_live)) {
       is_full_ = false;
       room_.notify_all();
     }

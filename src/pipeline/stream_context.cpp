@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/arithmetic.h"
 #include "core/backend.h"
 #include "core/fail.h"
 
@@ -12,6 +13,8 @@ namespace {
 /// Samples are nominally within 1. This admits unscaled 32-bit integers; squares of far more
 /// overflow.
 constexpr float kMaxSample = 1e10F;
+/// With more, the voice detector's LSTM sets the pace.
+constexpr int kHelpers = 4;
 
 int choose_batch_size(const Model& model, int asked) {
   if (asked < 0 || asked > Transcriber::kMaxBatchSize) {
@@ -21,8 +24,12 @@ int choose_batch_size(const Model& model, int asked) {
   if (asked > 0) return asked;
   // On a CPU, past 16 windows a step reads twice as much of their caches as of the weights.
   const BackendTraits traits = model.device().backend().traits();
-  return static_cast<int>(std::clamp<int64_t>(
-      traits.batch_bytes / model.recogniser().bytes_per_window(), 1, traits.is_host ? 16 : 64));
+  const Recogniser& recogniser = model.recogniser();
+  // A GPU's products take 32 rows at the price of one.
+  const int64_t useful =
+      traits.is_host ? 16 : std::min<int64_t>(round_up(recogniser.saturating_windows(), 32), 128);
+  return static_cast<int>(
+      std::clamp<int64_t>(traits.batch_bytes / recogniser.bytes_per_window(1), 1, useful));
 }
 
 }  // namespace
@@ -52,6 +59,7 @@ StreamContext::StreamContext(Engine& engine, const TranscribeOptions& options,
       hooks_(std::move(hooks)),
       transcription_(
           std::make_shared<Transcription>(DecodeSettings(options, abilities()), vocabulary())),
+      helpers_(scheduler.is_on_host() ? 0 : kHelpers),
       prompts_(options, abilities(), vocabulary(), hooks_.on_warning),
       transcript_(settings(), hooks_) {}
 

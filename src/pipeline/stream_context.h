@@ -56,6 +56,8 @@ class StreamContext {
   std::optional<VadOptions> voice_detection() const {
     return options().vad.value_or(true) ? std::optional(options().vad_options) : std::nullopt;
   }
+  /// The threads that may work for this stream beside its own: none unless a GPU leaves cores free.
+  int helpers() const { return helpers_; }
   /// For audio that is heard for a decision, and never written.
   Shortcuts unwritten_shortcuts() const {
     return {.fold_padding = options().fold_padding.value_or(options().shortcuts)};
@@ -88,6 +90,7 @@ class StreamContext {
  private:
   TranscribeHooks hooks_;
   std::shared_ptr<Transcription> transcription_;
+  int helpers_;
   int64_t position_ = 0;
   int64_t end_ = 0;
   Prompts prompts_;

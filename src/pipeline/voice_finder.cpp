@@ -10,6 +10,7 @@ std::vector<FrameRange> VoiceFinder::find(std::span<const float> samples,
   std::vector<SpeechRegion> voices;
   length ? leveller_.finish(levelled) : leveller_.push(samples, levelled);
   detector_.push(levelled, probabilities);
+  if (samples.empty()) detector_.catch_up(probabilities);
   if (length) detector_.finish(probabilities);
   regions_.push(probabilities, voices);
   if (length) regions_.finish(*length, voices);

@@ -12,12 +12,12 @@ constexpr int64_t kCutSearch = 5 * kFramesPerSecond;
 }  // namespace
 
 WindowCutter::WindowCutter(int64_t origin, int64_t longest, const std::optional<VadOptions>& vad,
-                           SecondOpinion second_opinion, Tally& tally)
+                           SecondOpinion second_opinion, Tally& tally, int helpers)
     : origin_(origin),
       longest_(longest),
       detects_(vad.has_value()),
       padding_(vad ? nearest_frame(vad->padding) : 0),
-      track_(vad, std::move(second_opinion), tally) {}
+      track_(vad, std::move(second_opinion), tally, helpers) {}
 
 void WindowCutter::finish() {
   track_.finish();

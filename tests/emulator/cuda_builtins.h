@@ -25,6 +25,7 @@ static Index blockIdx;
 #define threadIdx (Index{static_cast<unsigned>(melisma::simt::thread_index())})
 
 #define __syncthreads() melisma::simt::barrier(__COUNTER__)
+#define __syncwarp() melisma::simt::shuffle(0, 0, __COUNTER__)
 #define __shfl_xor_sync(mask, value, distance) \
   melisma::simt::shuffle(value, (threadIdx.x ^ (distance)) % melisma::simt::kWarpSize, __COUNTER__)
 
@@ -64,6 +65,10 @@ inline float __half2float(melisma::Half value) { return melisma::to_float(value)
 inline melisma::Half __float2half_rn(float x) { return melisma::from_float<melisma::Half>(x); }
 inline __half2 __floats2half2_rn(float x, float y) {
   return {__float2half_rn(x), __float2half_rn(y)};
+}
+inline __half2 __hsub2(__half2 a, __half2 b) {
+  return __floats2half2_rn(__half2float(a.x) - __half2float(b.x),
+                           __half2float(a.y) - __half2float(b.y));
 }
 
 using std::exp, std::exp2, std::fabs, std::fmax, std::fmin, std::log, std::log10, std::max,

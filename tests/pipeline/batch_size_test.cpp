@@ -41,7 +41,7 @@ class BatchSize : public testing::Test {
 
   const std::shared_ptr<SmallDevice> device = std::make_shared<SmallDevice>();
   const Model model = Model::load(random_model_path(), Device(device), ops::Precision::f32);
-  const int64_t window_bytes = model.recogniser().bytes_per_window();
+  const int64_t window_bytes = model.recogniser().bytes_per_window(1);
 };
 
 TEST_F(BatchSize, FollowsFreeMemory) {

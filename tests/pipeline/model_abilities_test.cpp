@@ -61,7 +61,7 @@ TEST(HostMemory, WideBeamsLowerTheBatchSizeAsFarAsOneWindow) {
   const auto host = std::make_shared<LimitedHost>();
   const Model model = Model::load(random_model_path(), Device(host), ops::Precision::f32);
   const auto batch_size = [&](int windows_of_room, int beams) {
-    host->batch_bytes = windows_of_room * model.recogniser().bytes_per_window();
+    host->batch_bytes = windows_of_room * model.recogniser().bytes_per_window(1);
     Transcriber transcriber(model);
     TranscribeOptions options = brief_options(Mode::batched);
     options.beam_size = beams;

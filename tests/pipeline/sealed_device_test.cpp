@@ -134,18 +134,19 @@ TEST(SealedDevice, RunsWithTheHalfActivationsOfAGpu) {
   EXPECT_NEAR(half.segments[0].avg_logprob, full.segments[0].avg_logprob, 0.05);
 }
 
-/// Checks that the steps, which end with `last`, issue the same calls, then one download, and none
-/// of `absent` besides. Returns their number.
-size_t count_uniform_steps(const std::string& log, const calls::Call& last, const char* absent) {
+/// Checks that the steps, which end with `last`, issue the same calls and none of `absent`, with
+/// one download after each `round` of them. Returns their number.
+size_t count_uniform_steps(const std::string& log, const calls::Call& last, const char* absent,
+                           size_t round = 1) {
   const char letter = SealedBackend::letter_of(last.index());
   std::vector<std::string> steps;
   for (size_t from = log.find(letter), to = 0;
        (to = log.find(letter, from + 1)) != std::string::npos; from = to) {
-    steps.push_back(log.substr(from + 1, to - from));
-    EXPECT_EQ(steps.back(), steps[0]);
+    std::string& step = steps.emplace_back(log.substr(from + 1, to - from));
+    EXPECT_EQ(std::erase(step, SealedBackend::kDownload), steps.size() % round == 0 ? 1U : 0U);
+    EXPECT_EQ(step, steps[0]);
   }
-  EXPECT_EQ(steps.at(0)[0], SealedBackend::kDownload);
-  EXPECT_EQ(steps[0].find_first_of(absent, 1), std::string::npos) << steps[0];
+  EXPECT_EQ(steps.at(0).find_first_of(absent), std::string::npos) << steps[0];
   return steps.size();
 }
 
@@ -173,7 +174,7 @@ TEST(SealedDevice, TheRepetitionRulesAddNoDownloadAndNoAllocation) {
   expect_uniform_steps(options, "$+.");
 }
 
-TEST(SealedDevice, RunsParakeetWithOneDownloadInAStep) {
+TEST(SealedDevice, RunsParakeetWithOneDownloadInARound) {
   const RandomParakeet network;
   const auto backend = std::make_shared<SealedBackend>(false);
   const Transcript transcript =
@@ -182,7 +183,7 @@ TEST(SealedDevice, RunsParakeetWithOneDownloadInAStep) {
   EXPECT_EQ(tokens_of(transcript), network.record["tokens"].get<std::vector<int32_t>>());
   const Tensor none;
   EXPECT_GT(
-      count_uniform_steps(backend->log, calls::AdvanceTransducer{none, none, {}, none}, "#$+."),
+      count_uniform_steps(backend->log, calls::AdvanceTransducer{none, none, {}, none}, "#$+.", 16),
       tokens_of(transcript).size());
 }
 

@@ -92,7 +92,7 @@ class Toy final : public Recogniser {
 
   const Abilities& abilities() const override { return abilities_; }
   const Vocabulary& vocabulary() const override { return vocabulary_; }
-  int64_t bytes_per_window() const override { return 1; }
+  int64_t bytes_per_window(int /*hypotheses*/) const override { return 1; }
 
   std::unique_ptr<Features> make_features() const override {
     return std::make_unique<Peaks>(source().device);

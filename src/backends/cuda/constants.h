@@ -14,6 +14,9 @@ enum {
   kBands = 2,                         // Of kMmaRows queries, to a warp of flash_attention.
   kFlashQueries = kWarps * kBands * kMmaRows,
   kCrossKeys = kWarps * kMmaDepth,  // That a group of cross_attention takes at a time.
+  kCrossByteKeys = 2 * kCrossKeys,  // The same, in 8 bits.
+  kRelativeHead = 128,              // The one size that flash_relative_attention takes.
+  kRelativeQueries = kWarps * kMmaRows,
 };
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <thread>
 
 #include "backends/cuda/fast_paths.h"
 #include "backends/cuda/memory.h"
@@ -14,6 +15,10 @@ extern "C" const unsigned long long melisma_cuda_kernels[];
 
 namespace melisma::cuda {
 namespace {
+
+/// Tables and indices are no larger. They have stages of their own, so that they never wait behind
+/// samples or attention, which other threads move.
+constexpr size_t kSmallCopy = 128 << 10;
 
 CUdevice device_at(int index) {
   CUdevice device = 0;
@@ -47,7 +52,11 @@ class CudaDriver final : public gpu::Driver {
         capturing_stream_(make_stream()),
         launch_stream_(stream_.get()),
         allocator_(context_, stream_.get()),
-        uploader_(context_, stream_.get()),
+        small_uploads_(context_, stream_.get(), 8 * kSmallCopy, 2),
+        large_uploads_(context_, stream_.get(), 4 << 20, 16),  // 33 windows of samples.
+        small_downloads_(context_, stream_.get(), kSmallCopy,
+                         std::thread::hardware_concurrency() < 4),
+        large_downloads_(context_, stream_.get(), 2 << 20, true),
         cublas_(find_cublas()),
         library_(cublas_ ? CublasLt::open(cublas_->path, context_, launch_stream_) : nullptr) {}
 
@@ -61,6 +70,7 @@ class CudaDriver final : public gpu::Driver {
                      "pip install 'melisma[cuda]', or put its folder in LD_LIBRARY_PATH";
   }
   int64_t free_bytes() const override { return allocator_.free_bytes(); }
+  bool knows_free_bytes() const override { return true; }
 
   std::unique_ptr<gpu::Memory> allocate(size_t size) override { return allocator_.allocate(size); }
 
@@ -69,14 +79,13 @@ class CudaDriver final : public gpu::Driver {
   }
 
   void write(std::span<const std::byte> from, gpu::Memory& to, size_t offset) override {
-    uploader_.write(from, address_of(to) + offset);
+    (from.size() > kSmallCopy ? large_uploads_ : small_uploads_)
+        .write(from, address_of(to) + offset);
   }
 
   void read(gpu::Memory& from, size_t offset, std::span<std::byte> to) override {
-    check(context_.call(api().cuMemcpyDtoHAsync, to.data(), address_of(from) + offset, to.size(),
-                        stream_.get()),
-          "download");
-    synchronize();
+    (to.size() > kSmallCopy ? large_downloads_ : small_downloads_)
+        .read(address_of(from) + offset, to);
   }
 
   void launch(const gpu::Launch& launch) override {
@@ -98,9 +107,7 @@ class CudaDriver final : public gpu::Driver {
           "launch ", name);
   }
 
-  void synchronize() override {
-    check(context_.call(api().cuStreamSynchronize, stream_.get()), "finish the queued work");
-  }
+  void synchronize() override { small_downloads_.read(0, {}); }
 
   std::vector<gpu::FastPath> fast_paths() override { return cuda::fast_paths(library_.get()); }
 
@@ -162,7 +169,10 @@ class CudaDriver final : public gpu::Driver {
   Owned<CUstream> capturing_stream_;
   CUstream launch_stream_;  // One of those two.
   Allocator allocator_;
-  Uploader uploader_;
+  Uploader small_uploads_;
+  Uploader large_uploads_;
+  Downloader small_downloads_;
+  Downloader large_downloads_;
   std::optional<CublasFile> cublas_;
   std::unique_ptr<CublasLt> library_;
   std::map<std::string_view, CUfunction> functions_;

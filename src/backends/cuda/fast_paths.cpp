@@ -32,19 +32,32 @@ bool try_tensor_linear(Queue& queue, const calls::Linear& call) {
   return true;
 }
 
-bool try_flash_attention(Queue& queue, const calls::Attention& call) {
-  if (call.options.precision == Precision::f32 || call.options.causal ||
-      call.q.extent(2) != kFastHead || !has_chunks(call.q) || !has_chunks(call.k) ||
-      !has_chunks(call.v) || !has_chunks(call.out)) {
+bool suits_flash(const calls::Attention& call, int head_size) {
+  return call.options.precision != Precision::f32 && !call.options.causal &&
+         call.q.extent(2) == head_size && has_chunks(call.q) && has_chunks(call.k) &&
+         has_chunks(call.v) && has_chunks(call.out);
+}
+
+bool try_flash_attention(Queue& queue, const calls::Call& call) {
+  if (const auto* plain = std::get_if<calls::Attention>(&call)) {
+    if (!suits_flash(*plain, kFastHead)) return false;
+    attend(queue, *plain, flash_attention, kFlashQueries);
+    return true;
+  }
+  const auto* relative = std::get_if<calls::RelativeAttention>(&call);
+  if (relative == nullptr || !suits_flash(relative->attention, kRelativeHead) ||
+      relative->attention.options.key_bias || !has_chunks(relative->positions.keys)) {
     return false;
   }
-  attend(queue, call, flash_attention, kFlashQueries);
+  attend(queue, *relative, flash_relative_attention, kRelativeQueries, kRelativeHead);
   return true;
 }
 
 bool try_cross_attention(Queue& queue, const calls::MemoryAttention& call) {
   if (call.memory.precision == Precision::f32 || call.memory.head_size != kFastHead) return false;
-  attend(queue, call, cross_attention, kCrossKeys);
+  call.memory.precision == Precision::int8
+      ? attend(queue, call, cross_byte_attention, kCrossByteKeys)
+      : attend(queue, call, cross_attention, kCrossKeys);
   return true;
 }
 
@@ -101,11 +114,15 @@ bool try_library_linear(CublasLt& library, Queue& queue, const calls::Linear& ca
                         (!epilogue.bias || result_type == type) &&
                         (!epilogue.residual || library_takes(epilogue.residual, result_type));
   const bool converts_x = !library_takes(x, type);
+  const bool converts_bias =
+      is_fused && epilogue.bias && !library_takes(epilogue.bias.reshape({1, out.extent(1)}), type);
   const Tensor matrix = weight_matrix(queue, weights);
   const Product product = {
       .x = converts_x ? queue.scratch(device, x.shape(), type) : x,
       .weights = matrix.slice(1, 0, weights.inputs()),
-      .bias = is_fused && epilogue.bias ? queue.scratch(device, {out.extent(1)}, type) : Tensor(),
+      .bias = converts_bias ? queue.scratch(device, {out.extent(1)}, type)
+              : is_fused    ? epilogue.bias
+                            : Tensor(),
       .residual = is_fused ? epilogue.residual : Tensor(),
       .out = is_fused || (is_direct && !epilogue.residual)
                  ? out
@@ -113,7 +130,7 @@ bool try_library_linear(CublasLt& library, Queue& queue, const calls::Linear& ca
   if (!library.can_multiply(product)) return false;
 
   if (converts_x) run(queue, calls::Copy{x, product.x});
-  if (product.bias) run(queue, calls::Copy{epilogue.bias, product.bias});
+  if (converts_bias) run(queue, calls::Copy{epilogue.bias, product.bias});
   if (weights.precision == Precision::int8) {
     const int quads = narrow(matrix.count() / kRun);
     queue.launch(unpack, divide_up(quads, kGroupSize * kRun), {weights.storage, matrix}, {quads});
@@ -139,7 +156,7 @@ bool try_library(CublasLt& library, Queue& queue, const calls::Call& call) {
 
 std::vector<gpu::FastPath> fast_paths(CublasLt* library) {
   std::vector<FastPath> paths = {path_for("tensor_linear", try_tensor_linear),
-                                 path_for("flash_attention", try_flash_attention),
+                                 {"flash_attention", try_flash_attention},
                                  path_for("cross_attention", try_cross_attention)};
   if (library != nullptr) {
     paths.push_back({"cublaslt", [library](Queue& queue, const calls::Call& call) {

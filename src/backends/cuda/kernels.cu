@@ -18,4 +18,5 @@
 #endif
 #include "backends/cuda/tensor_products.kernel"
 #include "backends/cuda/tensor_attention.kernel"
+#include "backends/cuda/tensor_relative_attention.kernel"
 // clang-format on

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <limits>
@@ -11,7 +12,6 @@
 namespace melisma::cuda {
 namespace {
 
-constexpr size_t kStageBytes = size_t{4} << 20U;  // Two windows of samples.
 constexpr int64_t kCopyAlignment = 256;
 
 class CudaMemory final : public gpu::Memory {
@@ -96,32 +96,67 @@ std::unique_ptr<gpu::Memory> Allocator::adopt(const std::shared_ptr<void>& addre
   return std::make_unique<CudaMemory>(address.get(), [this, held = address] { wait(); });
 }
 
-Uploader::Uploader(const Context& context, CUstream stream) : context_(context), stream_(stream) {
-  for (Stage& stage : stages_) {
-    stage.bytes =
-        context.create("pin host memory", api().cuMemFreeHost, api().cuMemAllocHost, kStageBytes);
-    stage.emptied = context.create("create an event", api().cuEventDestroy, api().cuEventCreate,
-                                   CU_EVENT_DISABLE_TIMING);
+Stage::Stage(const Context& context, size_t size, bool sleeps)
+    : bytes(context.create("pin host memory", api().cuMemFreeHost, api().cuMemAllocHost, size)),
+      copied(context.create(
+          "create an event", api().cuEventDestroy, api().cuEventCreate,
+          CU_EVENT_DISABLE_TIMING | (sleeps ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT))) {}
+
+void Uploader::take_next_stage() {
+  if (!stages_.empty())
+    check(context_.call(api().cuEventRecord, stages_.back().copied.get(), stream_), "upload");
+  if (stages_.size() < most_stages_) {
+    stages_.emplace_back(context_, stage_bytes_, true);
+  } else {
+    check(context_.call(api().cuEventSynchronize, stages_.front().copied.get()), "upload");
+    std::ranges::rotate(stages_, stages_.begin() + 1);
   }
+  filled_ = 0;
 }
 
 void Uploader::write(std::span<const std::byte> from, CUdeviceptr to) {
   const std::lock_guard lock(mutex_);
   while (!from.empty()) {
-    if (filled_ == kStageBytes) {
-      check(context_.call(api().cuEventRecord, stages_[0].emptied.get(), stream_), "upload");
-      check(context_.call(api().cuEventSynchronize, stages_[1].emptied.get()), "upload");
-      std::swap(stages_[0], stages_[1]);
-      filled_ = 0;
-    }
-    const size_t size = std::min(from.size(), kStageBytes - filled_);
-    std::byte* staged = static_cast<std::byte*>(stages_[0].bytes.get()) + filled_;
+    if (stages_.empty() || filled_ == stage_bytes_) take_next_stage();
+    const size_t size = std::min(from.size(), stage_bytes_ - filled_);
+    std::byte* staged = static_cast<std::byte*>(stages_.back().bytes.get()) + filled_;
     std::memcpy(staged, from.data(), size);
     check(context_.call(api().cuMemcpyHtoDAsync, to, staged, size, stream_), "upload");
     filled_ += round_up(static_cast<int64_t>(size), kCopyAlignment);
     from = from.subspan(size);
     to += size;
   }
+}
+
+Stage Downloader::take_stage() {
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) {
+    lock.unlock();
+    return {context_, stage_bytes_, sleeps_};
+  }
+  Stage stage = std::move(idle_.back());
+  idle_.pop_back();
+  return stage;
+}
+
+void Downloader::read(CUdeviceptr from, std::span<std::byte> to) {
+  untaken_.acquire();
+  const std::shared_ptr<void> turn(nullptr, [this](void*) { untaken_.release(); });
+  Stage stage = take_stage();
+  do {
+    const size_t size = std::min(to.size(), stage_bytes_);
+    if (size > 0)
+      check(context_.call(api().cuMemcpyDtoHAsync, stage.bytes.get(), from, size, stream_),
+            "download");
+    check(context_.call(api().cuEventRecord, stage.copied.get(), stream_),
+          "finish the queued work");
+    check(context_.call(api().cuEventSynchronize, stage.copied.get()), "finish the queued work");
+    std::copy_n(static_cast<const std::byte*>(stage.bytes.get()), size, to.begin());
+    to = to.subspan(size);
+    from += size;
+  } while (!to.empty());
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(stage));
 }
 
 }  // namespace melisma::cuda

@@ -17,19 +17,26 @@ int64_t padded_keys(const ops::AttentionMemory& memory) {
   return round_up(memory.max_keys, kKeyRun);
 }
 
-/// int8 is held as f16, which is more than was asked for.
 DType stored_type(const ops::AttentionMemory& memory) {
+  if (memory.precision == ops::Precision::int8) return DType::i8;
   return memory.precision == ops::Precision::f32 ? DType::f32 : DType::f16;
 }
 
-/// The 32-bit words before the first head.
-int64_t header_words(const ops::AttentionMemory& memory) {
+/// The 32-bit words before the first scale,
+int64_t bias_words(const ops::AttentionMemory& memory) {
   return round_up(memory.slots * (1 + padded_keys(memory)), kBlock);
+}
+
+/// and before the first head.
+int64_t header_words(const ops::AttentionMemory& memory) {
+  const int64_t scales = memory.slots * memory.heads * (2 * padded_keys(memory) + memory.head_size);
+  return bias_words(memory) + (stored_type(memory) == DType::i8 ? scales : 0);
 }
 
 MemoryLayout layout_of(const ops::AttentionMemory& memory) {
   const DType dtype = stored_type(memory);
   return {.first_head = header_words(memory) * static_cast<int64_t>(4 / size_of(dtype)),
+          .first_scale = bias_words(memory),
           .type = static_cast<int>(dtype),
           .slots = narrow(memory.slots),
           .heads = narrow(memory.heads),
@@ -40,7 +47,7 @@ MemoryLayout layout_of(const ops::AttentionMemory& memory) {
 
 /// Calls launch(groups, params) for as many sequences at a time as the parameters hold.
 template <class Launch>
-void launch_sequences(const calls::Attention& call, int tile, const Launch& launch) {
+void launch_sequences(const calls::Attention& call, int tile, int columns, const Launch& launch) {
   const ops::AttentionOptions& options = call.options;
   AttentionParams params{};
   params.q = heads_of(call.q);
@@ -52,7 +59,7 @@ void launch_sequences(const calls::Attention& call, int tile, const Launch& laun
   params.causal = options.causal;
 
   const auto flush = [&] {
-    launch(params.tiles * call.q.extent(1) * divide_up(params.q.size, kTile), params);
+    launch(params.tiles * call.q.extent(1) * divide_up(params.q.size, columns), params);
     params.count = params.tiles = 0;
   };
   int64_t first_token = 0;
@@ -75,18 +82,23 @@ void run(Queue& queue, const calls::Attention& call) {
 }
 
 void attend(Queue& queue, const calls::Attention& call, Kernel<AttentionParams> kernel, int tile) {
-  launch_sequences(call, tile, [&](int64_t groups, const AttentionParams& params) {
+  launch_sequences(call, tile, kTile, [&](int64_t groups, const AttentionParams& params) {
     queue.launch(kernel, groups, {call.q, call.k, call.v, call.options.key_bias, call.out}, params);
   });
 }
 
 void run(Queue& queue, const calls::RelativeAttention& call) {
+  attend(queue, call, kernel::relative_attention, kTile, kTile);
+}
+
+void attend(Queue& queue, const calls::RelativeAttention& call,
+            Kernel<RelativeAttentionParams> kernel, int tile, int columns) {
   const calls::Attention& plain = call.attention;
   const ops::RelativePositions& given = call.positions;
   const Positions positions{heads_of(given.keys), given.query_bias.offset(),
                             narrow(given.keys.extent(0) / 2)};
-  launch_sequences(plain, kTile, [&](int64_t groups, const AttentionParams& params) {
-    queue.launch(kernel::relative_attention, groups,
+  launch_sequences(plain, tile, columns, [&](int64_t groups, const AttentionParams& params) {
+    queue.launch(kernel, groups,
                  {plain.q, plain.k, plain.v, plain.options.key_bias, given.keys, given.query_bias,
                   plain.out},
                  {params, positions});

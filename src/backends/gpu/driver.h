@@ -60,6 +60,8 @@ class Driver {
   virtual DeviceInfo info() const = 0;
   /// What may still be allocated, as far as the interface tells.
   virtual int64_t free_bytes() const = 0;
+  /// Whether that leaves out what other programs hold, so that a batch may take most of it.
+  virtual bool knows_free_bytes() const { return false; }
 
   /// `size` is at least 1. The memory is aligned to 16 bytes or more. Throws OutOfMemory.
   virtual std::unique_ptr<Memory> allocate(size_t size) = 0;

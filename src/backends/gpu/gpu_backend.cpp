@@ -20,7 +20,7 @@ class GpuBackend final : public Backend {
   BackendTraits traits() const override {
     return {.fastest_precision = fastest_precision_,
             .saturating_rows = 8 * 1500,
-            .batch_bytes = driver_->free_bytes() / 4,
+            .batch_bytes = driver_->free_bytes() / 4 * (driver_->knows_free_bytes() ? 3 : 1),
             .is_host = false};
   }
 

@@ -35,6 +35,9 @@ void unfold(Queue& queue, const calls::PackedConv& call, DType dtype,
 // attention.cpp
 /// With any kernel that takes the portable one's arguments, and `tile` queries in a group.
 void attend(Queue& queue, const calls::Attention& call, Kernel<AttentionParams> kernel, int tile);
+/// The same, where a group makes so many `columns` of a head.
+void attend(Queue& queue, const calls::RelativeAttention& call,
+            Kernel<RelativeAttentionParams> kernel, int tile, int columns);
 /// With any kernel that takes the portable one's arguments, and `chunk` keys at a time.
 void attend(Queue& queue, const calls::MemoryAttention& call, Kernel<MemoryAttentionParams> kernel,
             int chunk);

@@ -20,6 +20,7 @@ Result result_of(const Tensor& out, const Tensor& residual, const ops::Epilogue&
           .residual = views[1],
           .bias = offset_or_none(epilogue.bias),
           .space = space,
+          .bias_type = static_cast<int>(epilogue.bias.dtype()),
           .has_residual = static_cast<bool>(residual),
           .function = function_of(epilogue.activation),
           .rows_adjacent = out.extent(-2) > 1 && out.stride(-2) < out.stride(-1)};

@@ -32,6 +32,7 @@ Decoder::Decoder(const Network& network, int64_t slots)
   joined_ = Tensor::empty(device, {slots, width}, network.activation_type);
   logits_ = Tensor::empty(device, {slots, network.joint.weights.outputs()});
   bonuses_ = Tensor::empty(device, {slots, config.tokens});
+  history_ = Tensor::empty(device, {kRoundSteps * table_.count()}, DType::i32);
   ops::fill(0, states_);
   ops::fill(0, bonuses_);
 }
@@ -96,24 +97,49 @@ void Decoder::issue_step(int64_t slots, bool with_bonuses) const {
                           network_.config.rules, table);
 }
 
-void Decoder::step() {
-  int64_t slots = 0;
-  bool with_bonuses = false;
-  for (int64_t slot = 0; slot < std::ssize(searches_); ++slot) {
-    if (searches_[slot].end == kNoSearch.end) continue;
-    slots = slot + 1;
-    with_bonuses |= has_bonuses_[slot];
-  }
-  if (std::exchange(table_is_stale_, false)) table_.upload(std::as_bytes(std::span(searches_)));
-  std::function<void()>& step = recorded_steps_[{slots, with_bonuses}];
-  if (!step)
-    step = network_.device.backend().record([=, this] { issue_step(slots, with_bonuses); });
-  step();
-  table_.download(std::as_writable_bytes(std::span(searches_)));
+int64_t Decoder::slots_in_use() const {
+  int64_t slots = std::ssize(searches_);
+  while (slots > 0 && searches_[slots - 1].end == kNoSearch.end) --slots;
+  return slots;
 }
 
-ops::TransducerRow Decoder::search(int64_t slot) const {
-  ops::TransducerRow row = searches_[slot];
+int64_t Decoder::issue_round(int64_t slots, bool is_long) {
+  bool with_bonuses = false;  // They need the host at every step.
+  for (int64_t slot = 0; slot < slots; ++slot)
+    with_bonuses |= has_bonuses_[slot] && searches_[slot].end != kNoSearch.end;
+  const int64_t steps = is_long && !with_bonuses ? kRoundSteps : 1;
+  const Tensor table = table_.slice(0, 0, slots);
+  issued_ = steps > 1 ? nn::shaped(history_, {steps, slots, ops::kTransducerRowWords})
+                      : table.unsqueeze(0);
+  if (std::exchange(table_is_stale_, false)) table_.upload(std::as_bytes(std::span(searches_)));
+  std::function<void()>& round = recorded_rounds_[{slots, steps, with_bonuses}];
+  if (!round) {
+    round = network_.device.backend().record([=, this, history = issued_] {
+      for (int64_t step = 0; step < steps; ++step) {
+        issue_step(slots, with_bonuses);
+        if (steps > 1) ops::copy(table, history.select(0, step));
+      }
+    });
+  }
+  round();
+  return steps;
+}
+
+int64_t Decoder::fetch_round() {
+  if (!issued_) return 0;
+  const Tensor issued = std::exchange(issued_, {});
+  fetched_slots_ = issued.extent(1);
+  fetched_.resize(issued.extent(0) * fetched_slots_);
+  issued.download(std::as_writable_bytes(std::span(fetched_)));
+  for (int64_t slot = 0; slot < fetched_slots_; ++slot) {
+    if (searches_[slot].end != kNoSearch.end)
+      searches_[slot] = std::span(fetched_).last(fetched_slots_)[slot];
+  }
+  return issued.extent(0);
+}
+
+ops::TransducerRow Decoder::search(int64_t slot, int64_t step) const {
+  ops::TransducerRow row = fetched_[step * fetched_slots_ + slot];
   row.position -= static_cast<int32_t>(slot * kWindowPositions);
   row.end -= static_cast<int32_t>(slot * kWindowPositions);
   return row;

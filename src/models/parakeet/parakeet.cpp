@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "core/backend.h"
 #include "models/family.h"
 #include "models/parakeet/encoder.h"
 #include "models/parakeet/mel.h"
@@ -17,7 +18,7 @@ namespace {
 class ParakeetBatch final : public Batch {
  public:
   ParakeetBatch(const Network& network, const BatchSize& size, Tally& tally)
-      : Batch(size, tally),
+      : Batch(size, tally, !network.device.backend().traits().is_host),
         network_(network),
         encoder_(network),
         decoder_(network, size.slots),
@@ -48,21 +49,42 @@ class ParakeetBatch final : public Batch {
 
   void decode(Jobs jobs) override {
     const Tally::Timer timer(tally(), &TranscriberStats::decoder_seconds);
+    std::vector<WindowJob*> over = follow_round(jobs);
     for (const WindowJob* job : jobs) {
-      if (!attempts_[job->slot]) attempts_[job->slot].emplace(network_, decoder_, *job);
+      if (job->stage == WindowJob::Stage::decoding && !attempts_[job->slot])
+        attempts_[job->slot].emplace(network_, decoder_, *job);
     }
-    decoder_.step();
-    tally().add(&TranscriberStats::steps, 1);
-    for (WindowJob* job : jobs) job->guard([&] { follow(*job); });
+    if (const int64_t slots = decoder_.slots_in_use(); slots > 0) {
+      tally().add(&TranscriberStats::steps,
+                  decoder_.issue_round(padded(slots, size().slots), is_remote()));
+    }
+    if (!is_remote()) over = follow_round(jobs);
+    for (WindowJob* job : over) job->guard([&] { finish(*job); });
   }
 
-  void follow(WindowJob& job) {
-    Transduction& attempt = *attempts_[job.slot];
-    if (!attempt.follow()) return;
-    std::move(attempt).conclude(job.result);
-    tally().add(&TranscriberStats::tokens, std::ssize(job.result.hypothesis.tokens));
-    vacate(job.slot);
-    job.decoded();
+  /// Gives the jobs whose searches it ended.
+  std::vector<WindowJob*> follow_round(Jobs jobs) {
+    const int64_t steps = decoder_.fetch_round();
+    std::vector<WindowJob*> over;
+    for (WindowJob* job : jobs) {
+      std::optional<Transduction>& attempt = attempts_[job->slot];
+      job->guard([&] {
+        for (int64_t step = 0; attempt && step < steps; ++step) {
+          if (!attempt->follow(step)) continue;
+          decoder_.stop(job->slot);
+          return over.push_back(job);
+        }
+      });
+    }
+    return over;
+  }
+
+  void finish(WindowJob& job) {
+    conclude(job, [&job, &tally = tally(),
+                   attempt = *std::exchange(attempts_[job.slot], std::nullopt)]() mutable {
+      std::move(attempt).conclude(job.result);
+      tally.add(&TranscriberStats::tokens, std::ssize(job.result.hypothesis.tokens));
+    });
   }
 
   void vacate(int64_t slot) noexcept override {
@@ -107,7 +129,9 @@ class Parakeet final : public Recogniser {
 
   const Abilities& abilities() const override { return abilities_; }
   const Vocabulary& vocabulary() const override { return network_.pieces; }
-  int64_t bytes_per_window() const override { return Decoder::bytes_per_slot(network_); }
+  int64_t bytes_per_window(int /*hypotheses*/) const override {
+    return Decoder::bytes_per_slot(network_);
+  }
   std::unique_ptr<Features> make_features() const override {
     return std::make_unique<MelPower>(network_);
   }

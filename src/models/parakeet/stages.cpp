@@ -62,15 +62,17 @@ class StageTimes {
       ops::copy(table_.random(encoded.shape()), encoded);
     }
     for (const int64_t batch : {int64_t{1}, kTimedBatch}) {
+      for (int64_t slot = 0; slot < batch; ++slot) decoder_.start(slot, kWindowPositions);
       const double reading = table_.reading_seconds(weights);
       const double arithmetic = table_.product_seconds(batch * weights);
       table_.line(fmt::format("decoder step, batch of {}", batch), std::max(reading, arithmetic),
                   reading > arithmetic ? "reading" : "arithmetic", [&] {
+                    decoder_.issue_round(batch, false);
+                    decoder_.fetch_round();
                     for (int64_t slot = 0; slot < batch; ++slot) {
-                      const ops::TransducerRow search = decoder_.search(slot);
+                      const ops::TransducerRow search = decoder_.search(slot, 0);
                       if (search.position >= search.end) decoder_.start(slot, kWindowPositions);
                     }
-                    decoder_.step();
                   });
     }
   }

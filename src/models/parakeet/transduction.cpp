@@ -29,8 +29,8 @@ Transduction::Transduction(const Network& network, Decoder& decoder, const Windo
   decoder.set_bonuses(slot_, hotwords_->bonuses());
 }
 
-bool Transduction::follow() {
-  const ops::TransducerRow search = decoder_.search(slot_);
+bool Transduction::follow(int64_t step) {
+  const ops::TransducerRow search = decoder_.search(slot_, step);
   if (std::isnan(search.logprob))
     fail(ErrorKind::model, "model {}: its logits are not finite: the weights are damaged",
          network_.source);

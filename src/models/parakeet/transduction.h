@@ -14,9 +14,9 @@ class Transduction {
   /// Starts the search in the job's slot.
   Transduction(const Network& network, Decoder& decoder, const WindowJob& job);
 
-  /// Takes in the decoder's last step, and says whether the attempt is over. Throws Error (model)
-  /// if its logits were not finite.
-  bool follow();
+  /// Takes in a step of the decoder's last round, and says whether the attempt is over. Throws
+  /// Error (model) if its logits were not finite.
+  bool follow(int64_t step);
   /// Fills in the hypothesis and the alignment.
   void conclude(WindowResult& result) &&;
 

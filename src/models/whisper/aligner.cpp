@@ -10,7 +10,7 @@ namespace melisma::whisper {
 namespace {
 
 constexpr int kMedianWidth = 7;
-constexpr int64_t kTraceMatrices = 4;
+constexpr int64_t kTraceMatrices = 2;
 constexpr int64_t kFocusColumns = 10;
 
 /// The path must give every column to some row, so a row's stretch takes in the pause or the
@@ -30,13 +30,39 @@ void move_to_onsets(std::span<const float> attention, int64_t columns, std::span
 }
 
 /// A matrix with a column for each key, as one with a column for each position.
-std::vector<float> by_position(const Tensor& matrix, std::span<const int32_t> keys) {
-  const std::vector<float> values = matrix.to_floats();
-  std::vector<float> spread(matrix.extent(0) * keys.size());
+std::vector<float> by_position(std::span<const float> matrix, std::span<const int32_t> keys) {
+  const size_t width = keys.back() + 1;
+  std::vector<float> spread(matrix.size() / width * keys.size());
   auto to = spread.begin();
-  for (auto row = values.begin(); row != values.end(); row += matrix.extent(1))
-    to = std::ranges::transform(keys, to, [&](int32_t key) { return row[key]; }).out;
+  for (; !matrix.empty(); matrix = matrix.subspan(width))
+    to = std::ranges::transform(keys, to, [&](int32_t key) { return matrix[key]; }).out;
   return spread;
+}
+
+/// `sums` are the heads' contrast, [rows, keys], and for onsets their attention after it. `keys`
+/// has each position's.
+void find_frames(std::span<const float> sums, std::span<const int32_t> keys,
+                 const RowSizes& key_sizes, Alignment& alignment) {
+  const int64_t count = std::ssize(alignment.frames);
+  const int64_t columns = std::ssize(keys);
+  const size_t size = count * (keys.back() + 1);
+  std::vector<int64_t>& starts = alignment.frames =
+      warp(by_position(sums.first(size), keys), count, columns);
+  if (sums.size() > size) {
+    std::vector<float> weights = by_position(sums.subspan(size), keys);
+    for (int64_t column = 0; column < columns; ++column) {
+      const int32_t sharers = key_sizes[keys[column]];
+      for (int64_t row = 0; sharers > 1 && row < count; ++row)
+        weights[row * columns + column] /= static_cast<float>(sharers);
+    }
+    move_to_onsets(weights, columns, starts);
+    for (int64_t row = 0; row < count; ++row) {
+      const float* const onset = &weights[row * columns + starts[row]];
+      alignment.focus[row] =
+          std::accumulate(onset, onset + std::min(kFocusColumns, columns - starts[row]), 0.0F);
+    }
+  }
+  for (int64_t& start : starts) start *= kFramesPerPosition;
 }
 
 }  // namespace
@@ -82,21 +108,19 @@ Tensor Aligner::upload(std::span<const int32_t> indices) {
   return tensor;
 }
 
-void Aligner::trace(const Place& place, std::span<const int32_t> cells, int64_t first,
-                    int64_t count, Mark mark, Alignment& alignment) {
+Aligner::Pending Aligner::trace(const Place& place, std::span<const int32_t> cells, int64_t first,
+                                int64_t count, int64_t skipped, Mark mark, Alignment alignment) {
   const int64_t columns = place.frames / kFramesPerPosition;
-  alignment.frames.assign(count, 0);
-  if (mark == Mark::onset) alignment.focus.assign(count, 0);
-  if (columns == 0) return;
+  alignment.frames.assign(columns > 0 ? count : count - skipped, 0);
+  if (mark == Mark::onset) alignment.focus.assign(alignment.frames.size(), 0);
+  if (columns == 0) return [alignment] { return alignment; };
   const std::vector<int32_t> keys = rows_of_positions(place.key_sizes, columns);
-  const Shape shape = {kTraceMatrices, std::ssize(cells), keys.back() + 1};
-  const Tensor all = nn::shaped(matrices_, shape);
+  const Tensor all = nn::shaped(matrices_, {kTraceMatrices, std::ssize(cells), keys.back() + 1});
   const Tensor weights = all.select(0, 0);
   const Tensor wanted = weights.slice(0, first, first + count);
-  const auto matrix = [&](int64_t index) { return all.select(0, index).slice(0, 0, count); };
-  const Tensor smoothed = matrix(1);
-  const Tensor contrast = matrix(2);
-  const Tensor attention = matrix(3);
+  const Tensor smoothed = all.select(0, 1).slice(0, 0, count);
+  const Tensor sums =
+      Tensor::empty(network_.device, {mark == Mark::onset ? 2 : 1, count, keys.back() + 1});
   const Tensor indices = upload(cells);
   for (size_t head = 0; head < network_.alignment_heads.size(); ++head) {
     const auto gather = [&](const Tensor& x, const Tensor& sum) {
@@ -104,29 +128,18 @@ void Aligner::trace(const Place& place, std::span<const int32_t> cells, int64_t 
     };
     decoder_.alignment_scores(head, indices, place.slot, weights);
     ops::softmax(weights, weights);
-    if (mark == Mark::onset) gather(wanted, attention);
+    if (mark == Mark::onset) gather(wanted, sums.select(0, 1));
     ops::standardize_columns(weights, weights);
     // Merged keys are smooth already, and seven of them would span a word.
     ops::median_filter(wanted, place.is_thinned ? 1 : kMedianWidth, smoothed);
-    gather(smoothed, contrast);
+    gather(smoothed, sums.select(0, 0));
   }
-  std::vector<int64_t>& starts = alignment.frames =
-      warp(by_position(contrast, keys), count, columns);
-  if (mark == Mark::onset) {
-    std::vector<float> weights = by_position(attention, keys);
-    for (int64_t column = 0; column < columns; ++column) {
-      const int32_t sharers = place.key_sizes[keys[column]];
-      for (int64_t row = 0; sharers > 1 && row < count; ++row)
-        weights[row * columns + column] /= static_cast<float>(sharers);
-    }
-    move_to_onsets(weights, columns, starts);
-    for (int64_t row = 0; row < count; ++row) {
-      const float* const onset = &weights[row * columns + starts[row]];
-      alignment.focus[row] =
-          std::accumulate(onset, onset + std::min(kFocusColumns, columns - starts[row]), 0.0F);
-    }
-  }
-  for (int64_t& start : starts) start *= kFramesPerPosition;
+  return [=, key_sizes = place.key_sizes]() mutable {
+    find_frames(sums.to_floats(), keys, key_sizes, alignment);
+    alignment.focus.erase(alignment.focus.begin(), alignment.focus.begin() + skipped);
+    alignment.frames.erase(alignment.frames.begin(), alignment.frames.begin() + skipped);
+    return std::move(alignment);
+  };
 }
 
 /// Each token's probability among the text tokens, from the row of `hidden` that predicts it.
@@ -168,17 +181,16 @@ Alignment Aligner::by_second_pass(const Place& place, std::span<const int32_t> o
   Alignment alignment{{text.begin(), text.end()},
                       probabilities(hidden.slice(0, first, hidden.extent(0)), text),
                       {}};
-  trace(place, cells, first, std::ssize(text) + 1, mark, alignment);
-  return alignment;
+  return trace(place, cells, first, std::ssize(text) + 1, 0, mark, std::move(alignment))();
 }
 
-Alignment Aligner::from_search(const Place& place, int64_t begin, int64_t end, int64_t prefix,
-                               const SearchPath& hypothesis) {
+Aligner::Pending Aligner::from_search(const Place& place, int64_t begin, int64_t end,
+                                      int64_t prefix, const SearchPath& hypothesis) {
   Alignment alignment{hypothesis.tokens, {}, {}};
   // The token that reached the limit was never run.
   if (hypothesis.ending == Hypothesis::Ending::token_limit) alignment.tokens.pop_back();
   const int64_t count = std::ssize(alignment.tokens);
-  if (count == 0) return {};
+  if (count == 0) return [] { return Alignment(); };
   std::vector<int32_t> cells;
   for (int64_t position = begin; position < end + prefix; ++position) {
     cells.push_back(decoder_.row_for(0, position, place.sequence, place.slot).cell);
@@ -187,10 +199,8 @@ Alignment Aligner::from_search(const Place& place, int64_t begin, int64_t end, i
     cells.push_back(hypothesis.cells[i]);
     alignment.probabilities.push_back(std::exp(hypothesis.logprobs[i]));
   }
-  trace(place, cells, end - begin - 1, prefix + count + 1, Mark::onset, alignment);
-  alignment.focus.erase(alignment.focus.begin(), alignment.focus.begin() + prefix);
-  alignment.frames.erase(alignment.frames.begin(), alignment.frames.begin() + prefix);
-  return alignment;
+  return trace(place, cells, end - begin - 1, prefix + count + 1, prefix, Mark::onset,
+               std::move(alignment));
 }
 
 }  // namespace melisma::whisper

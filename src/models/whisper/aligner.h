@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,10 @@ class Aligner {
   /// rises.
   enum class Mark { path, onset };
 
+  /// Waits for the device's part, and does the host's. It needs the aligner no more, so any thread
+  /// may call it, once.
+  using Pending = std::function<Alignment()>;
+
   Aligner(const Network& network, Decoder& decoder);
 
   /// Another pass of the decoder, over `opening` (from the start token to the
@@ -34,13 +39,14 @@ class Aligner {
 
   /// From the pass that chose the tokens. Positions [begin, end) of the place's sequence are the
   /// opening, and `prefix` tokens follow them.
-  Alignment from_search(const Place& place, int64_t begin, int64_t end, int64_t prefix,
-                        const SearchPath& hypothesis);
+  Pending from_search(const Place& place, int64_t begin, int64_t end, int64_t prefix,
+                      const SearchPath& hypothesis);
 
  private:
-  /// Gives the alignment a frame for each of rows [first, first + count) of `cells`.
-  void trace(const Place& place, std::span<const int32_t> cells, int64_t first, int64_t count,
-             Mark mark, Alignment& alignment);
+  /// Gives the alignment a frame for each of rows [first, first + count) of `cells`, but for the
+  /// first `skipped` of them.
+  Pending trace(const Place& place, std::span<const int32_t> cells, int64_t first, int64_t count,
+                int64_t skipped, Mark mark, Alignment alignment);
   std::vector<float> probabilities(const Tensor& hidden, std::span<const int32_t> tokens);
   Tensor upload(std::span<const int32_t> indices);
 

@@ -14,11 +14,21 @@ using Stats = TranscriberStats;
 
 /// A lone space, in all three vocabularies.
 constexpr int32_t kBlankToken = 220;
+/// A remote device takes so many steps for each download. A search that ends idles for the rest.
+constexpr int64_t kRoundSteps = 4;
+/// The most rows of an opening pass that is recorded. More keep the device busy as they are issued.
+constexpr int64_t kMostRecordedRows = 64;
+
+/// The same bits, of the start of a buffer.
+Tensor as_floats(const Tensor& words) {
+  const std::shared_ptr<Buffer> buffer(std::make_shared<Tensor>(words), &words.buffer());
+  return Tensor::over(buffer, words.shape(), {1}, DType::f32);
+}
 
 }  // namespace
 
 WhisperBatch::WhisperBatch(const Network& network, const BatchSize& size, Tally& tally)
-    : Batch(size, tally),
+    : Batch(size, tally, !network.device.backend().traits().is_host),
       network_(network),
       encoder_(network),
       decoder_(network, size.slots, size.sequences),
@@ -29,11 +39,16 @@ WhisperBatch::WhisperBatch(const Network& network, const BatchSize& size, Tally&
                                 {size.slots, divide_up(network.shape.vocabulary, 32)}, DType::i32)),
       start_rows_(Tensor::empty(network.device, {size.slots, network.shape.width},
                                 network.activation_type)),
+      report_(Tensor::empty(network.device,
+                            {size.slots + kRoundSteps * size.sequences * ops::kSearchRowWords},
+                            DType::i32)),
+      no_speech_(as_floats(report_.slice(0, 0, size.slots))),
       candidate_ids_(Tensor::empty(network.device, {int64_t{size.sequences} * (ops::kMaxBeams + 1)},
                                    DType::i32)),
       candidate_logprobs_(Tensor::empty(network.device, candidate_ids_.shape())),
       key_sizes_(size.slots),
       decodings_(size.slots) {
+  ops::fill(0, no_speech_);
   const SpecialTokens& special = network.tokenizer.special();
   rule_tokens_ = {kBlankToken, special.end, special.no_timestamps, special.first_timestamp};
 }
@@ -63,64 +78,108 @@ size_t WhisperBatch::begin_encoding(Jobs queued) {
 bool WhisperBatch::encode_piece(Jobs pass) {
   if (!encoder_.advance(decoder_.memories(), listener_.stretch_memories())) return false;
   for (size_t i = 0; i < pass.size(); ++i) key_sizes_[pass[i]->slot] = encoder_.sizes(i);
+  issue_listening(pass);          // Its many small launches queue up behind the pass.
   network_.device.synchronize();  // So that its time counts as the encoder's.
   return true;
 }
 
-std::vector<float> WhisperBatch::no_speech_probs(const Tensor& logits) const {
+Tensor WhisperBatch::no_speech_probs(const Tensor& logits) const {
   ops::softmax(logits, logits);
-  return logits.select(1, network_.tokenizer.special().no_speech).to_floats();
+  return logits.select(1, network_.tokenizer.special().no_speech);
+}
+
+void WhisperBatch::issue_listening(Jobs pass) {
+  std::vector<int32_t> slots;
+  int64_t stretches = 0;
+  for (const WindowJob* job : pass) {
+    if (!job->needs_listening()) continue;
+    slots.push_back(static_cast<int32_t>(job->slot));
+    stretches += std::ssize(job->request.stretches);
+  }
+  if (slots.empty()) return;
+  const Tensor hidden = listener_.listen(decoder_.memories(), slots, stretches);
+  const SpecialTokens& special = network_.tokenizer.special();
+  const int64_t count = special.language_count;
+  listened_ = Tensor::empty(network_.device, {hidden.extent(0), count + 1});
+  ops::fill(0, listened_);
+  for (int64_t first = 0; first < hidden.extent(0); first += decoder_.max_logit_rows()) {
+    const int64_t end = std::min(hidden.extent(0), first + decoder_.max_logit_rows());
+    const Tensor logits = decoder_.logits(hidden.slice(0, first, end));
+    ops::copy(logits.slice(1, special.first_language, special.first_language + count),
+              listened_.slice(0, first, end).slice(1, 0, count));
+    if (first > 0) continue;
+    ops::copy(no_speech_probs(logits.slice(0, 0, std::ssize(slots))),
+              listened_.slice(0, 0, std::ssize(slots)).select(1, count));
+  }
 }
 
 void WhisperBatch::listen(Jobs jobs) {
   const Tally::Timer timer(tally(), &Stats::decoder_seconds);
-  std::vector<int32_t> slots;
-  int64_t stretches = 0;
-  for (const WindowJob* job : jobs) {
-    slots.push_back(static_cast<int32_t>(job->slot));
-    stretches += std::ssize(job->request.stretches);
-  }
-  const Tensor hidden = listener_.listen(decoder_.memories(), slots, stretches);
-
-  const SpecialTokens& special = network_.tokenizer.special();
-  const int64_t count = special.language_count;
-  std::vector<float> languages;
-  std::vector<float> no_speech;
-  for (int64_t first = 0; first < hidden.extent(0); first += decoder_.max_logit_rows()) {
-    const Tensor logits = decoder_.logits(
-        hidden.slice(0, first, std::min(hidden.extent(0), first + decoder_.max_logit_rows())));
-    const Tensor of_languages =
-        logits.slice(1, special.first_language, special.first_language + count);
-    std::ranges::copy(of_languages.to_floats(), std::back_inserter(languages));
-    if (first == 0) no_speech = no_speech_probs(logits.slice(0, 0, std::ssize(jobs)));
-  }
-
-  auto next_stretch = languages.begin() + std::ssize(jobs) * count;
+  const std::vector<float> values = listened_.to_floats();
+  const int64_t count = listened_.extent(1) - 1;
+  const auto row = [&](int64_t index) { return values.begin() + index * (count + 1); };
+  int64_t next_stretch = std::ssize(jobs);
   for (int64_t i = 0; i < std::ssize(jobs); ++i) {
     WindowJob& job = *jobs[i];
-    std::vector<float> own(languages.begin() + i * count, languages.begin() + (i + 1) * count);
-    const auto end = next_stretch + std::ssize(job.request.stretches) * count;
-    own.insert(own.end(), std::exchange(next_stretch, end), end);
-    job.guard([&] { job.listened(listening_of(network_, job.settings(), own, no_speech[i])); });
+    std::vector<float> own(row(i), row(i) + count);
+    for (size_t left = job.request.stretches.size(); left > 0; --left, ++next_stretch)
+      own.insert(own.end(), row(next_stretch), row(next_stretch) + count);
+    job.guard([&] { job.listened(listening_of(network_, job.settings(), own, row(i)[count])); });
   }
 }
 
 void WhisperBatch::decode(Jobs jobs) {
+  const std::vector<WindowJob*> over = follow_steps(jobs);
+  std::vector<WindowJob*> searching;
+  std::vector<WindowJob*> fresh;
+  WindowJob* forced = nullptr;
   for (WindowJob* job : jobs) {
-    if (job->request.attempt.forced.empty()) continue;
+    if (job->stage != WindowJob::Stage::decoding || std::ranges::count(over, job) > 0) continue;
+    if (!job->request.attempt.forced.empty()) {
+      forced = job;
+      continue;
+    }
+    searching.push_back(job);
+    if (!decodings_[job->slot]) fresh.push_back(job);
+  }
+  if (forced != nullptr) {
     const Tally::Timer timer(tally(), &Stats::alignment_seconds);
     table_ = {};
-    return job->guard([&] { Decoding(network_, *job).force(aligner_, key_sizes_[job->slot]); });
+    forced->guard([&] { Decoding(network_, *forced).force(aligner_, key_sizes_[forced->slot]); });
+  } else if (!searching.empty()) {
+    if (!fresh.empty()) begin_searches(fresh);
+    issue_steps(searching);
   }
-  std::vector<WindowJob*> fresh;
-  std::ranges::copy_if(jobs, std::back_inserter(fresh),
-                       [&](const WindowJob* job) { return !decodings_[job->slot]; });
-  fresh.empty() ? step(jobs) : begin_searches(fresh);
+  // After the steps, so that the device has work while these are issued.
+  for (WindowJob* job : is_remote() ? over : follow_steps(jobs)) job->guard([&] { finish(*job); });
+}
+
+void WhisperBatch::finish(WindowJob& job) {
+  const Tally::Timer timer(tally(), &Stats::alignment_seconds);
+  Decoding decoding = *std::exchange(decodings_[job.slot], std::nullopt);
+  if (!job.settings().batched) {
+    table_ = {};  // The second pass takes its place.
+    return decoding.conclude_sequential(aligner_, key_sizes_[job.slot]);
+  }
+  conclude(job, [&job, align = decoding.conclude(aligner_, key_sizes_[job.slot])] {
+    job.result.alignment = align();
+  });
 }
 
 void WhisperBatch::vacate(int64_t slot) noexcept {
+  if (decodings_[slot]) table_ = {};
   decodings_[slot].reset();
-  table_ = {};
+}
+
+Tensor WhisperBatch::run_rows(std::vector<ops::SearchRow> rows) {
+  if (std::ssize(rows) > kMostRecordedRows)
+    return decoder_.forward(decoder_.upload(std::move(rows)));
+  const int64_t count = padded(std::ssize(rows), decoder_.max_rows());
+  const Tensor table = decoder_.upload(std::move(rows), count);
+  std::function<void()>& opening = recorded_openings_[count];
+  if (!opening) opening = network_.device.backend().record([=, this] { decoder_.forward(table); });
+  opening();
+  return decoder_.latest_result(count);
 }
 
 Tensor WhisperBatch::run_prefills(std::span<const Prefill> prefills) {
@@ -139,7 +198,7 @@ Tensor WhisperBatch::run_prefills(std::span<const Prefill> prefills) {
       for (const int32_t token : tokens)
         rows.push_back(decoder_.row_for(token, position++, sequence, decoding->job().slot));
     }
-    const Tensor hidden = decoder_.forward(decoder_.upload(rows));
+    const Tensor hidden = run_rows(std::move(rows));
     for (int64_t i = first; i < end; ++i)
       ops::copy(hidden.select(0, starts[i - first]), start_rows_.select(0, i));
   }
@@ -160,9 +219,11 @@ void WhisperBatch::begin_searches(Jobs jobs) {
     if (std::ssize(tokens) > decoding.start_position() + 1) tokens.pop_back();
     prefills.push_back({&decoding, std::move(tokens)});
   }
-  const std::vector<float> no_speech = no_speech_probs(decoder_.logits(run_prefills(prefills)));
-  for (size_t i = 0; i < prefills.size(); ++i)
-    prefills[i].decoding->begin_search(decoder_, no_speech[i]);
+  const Tensor no_speech = no_speech_probs(decoder_.logits(run_prefills(prefills)));
+  for (int64_t i = 0; i < std::ssize(prefills); ++i) {
+    ops::copy(no_speech.select(0, i), no_speech_.select(0, jobs[i]->slot));
+    prefills[i].decoding->begin_search(decoder_);
+  }
 }
 
 bool WhisperBatch::prepare_repetition_rules(Jobs jobs) {
@@ -188,7 +249,6 @@ std::function<void()>& WhisperBatch::recorded_step(int64_t candidates, bool with
   if (step) return step;
   const Tensor ids = nn::shaped(candidate_ids_, shape);
   const Tensor logprobs = nn::shaped(candidate_logprobs_, shape);
-  // Every table of this many rows lies at the same place.
   step = network_.device.backend().record([=, this, table = table_] {
     const Tensor logits = decoder_.logits(decoder_.forward(table));
     if (with_repetition_rules) repetition_rules_->apply(logits);
@@ -200,33 +260,59 @@ std::function<void()>& WhisperBatch::recorded_step(int64_t candidates, bool with
   return step;
 }
 
-void WhisperBatch::step(Jobs jobs) {
-  std::optional<Tally::Timer> timer(std::in_place, tally(), &Stats::decoder_seconds);
-  if (!table_) {
-    host_table_.clear();
-    for (const WindowJob* job : jobs)
-      std::ranges::copy(decodings_[job->slot]->rows(), std::back_inserter(host_table_));
-    table_ = decoder_.upload(host_table_);
-  }
-  const int beams = std::ranges::max(host_table_, {}, &ops::SearchRow::beams).beams;
-  recorded_step(beams > 1 ? beams + 1 : 1, prepare_repetition_rules(jobs))();
-  table_.download(std::as_writable_bytes(std::span(host_table_)));
-  timer.reset();
-  tally().add(&Stats::steps, 1);
-  tally().add(&Stats::tokens, std::ssize(jobs));
-
-  std::span<const ops::SearchRow> rest = host_table_;
-  for (WindowJob* job : jobs) {
+void WhisperBatch::issue_steps(Jobs jobs) {
+  const Tally::Timer timer(tally(), &Stats::decoder_seconds);
+  std::vector<ops::SearchRow> rows;
+  for (const WindowJob* job : jobs) {
     Decoding& decoding = *decodings_[job->slot];
-    const auto rows = rest.first(decoding.rows().size());
-    rest = rest.subspan(rows.size());
-    job->guard([&] {
-      if (!decoding.follow(rows)) return;
-      timer.emplace(tally(), &Stats::alignment_seconds);
-      decoding.conclude(aligner_, key_sizes_[job->slot]);
-      vacate(job->slot);
-    });
+    decoding.first_row = rows.size();
+    rows.insert(rows.end(), decoding.rows().begin(), decoding.rows().end());
   }
+  const int beams = std::ranges::max(rows, {}, &ops::SearchRow::beams).beams;
+  const int64_t room = network_.shape.text_positions -
+                       std::ranges::max(rows, {}, &ops::SearchRow::position).position;
+  const bool has_rules = prepare_repetition_rules(jobs);  // They need the host at every step.
+  const int64_t count = has_rules ? std::ssize(rows) : padded(std::ssize(rows), size().sequences);
+  if (!table_) table_ = decoder_.upload(std::move(rows), count);
+  const int64_t steps = is_remote() && !has_rules ? std::min(kRoundSteps, room) : 1;
+  issued_ = nn::shaped(report_.slice(0, size().slots, report_.count()),
+                       {steps, count, ops::kSearchRowWords});
+  const std::function<void()>& step = recorded_step(beams > 1 ? beams + 1 : 1, has_rules);
+  for (int64_t i = 0; i < steps; ++i) {
+    step();
+    ops::copy(table_, issued_.select(0, i));
+  }
+  tally().add(&Stats::steps, steps);
+}
+
+std::vector<WindowJob*> WhisperBatch::follow_steps(Jobs jobs) {
+  if (!issued_) return {};
+  const Tally::Timer timer(tally(), &Stats::decoder_seconds);
+  const Tensor issued = std::exchange(issued_, {});
+  const size_t stride = issued.extent(1);
+  std::vector<ops::SearchRow> history(issued.extent(0) * stride);
+  std::vector<float> words(size().slots + issued.count());
+  report_.slice(0, 0, std::ssize(words)).download(std::as_writable_bytes(std::span(words)));
+  std::ranges::copy(std::as_bytes(std::span(words).last(issued.count())),
+                    std::as_writable_bytes(std::span(history)).begin());
+  std::vector<WindowJob*> over;
+  int64_t tokens = 0;
+  for (WindowJob* job : jobs) {
+    std::optional<Decoding>& decoding = decodings_[job->slot];
+    if (!decoding || !decoding->first_row) continue;
+    job->result.no_speech_prob = words[job->slot];
+    job->guard([&] {
+      for (size_t at = *std::exchange(decoding->first_row, {}); at < history.size(); at += stride) {
+        ++tokens;
+        if (decoding->follow(std::span(history).subspan(at, decoding->rows().size())))
+          return over.push_back(job);
+      }
+    });
+    if (job->failure) vacate(job->slot);
+  }
+  if (!over.empty()) table_ = {};
+  tally().add(&Stats::tokens, tokens);
+  return over;
 }
 
 }  // namespace melisma::whisper

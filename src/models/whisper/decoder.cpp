@@ -18,21 +18,16 @@ DType cache_type(const Network& network) {
   return network.precision == ops::Precision::f32 ? DType::f32 : DType::f16;
 }
 
-int64_t cache_bytes(const Network& network, int64_t slots, int64_t sequences) {
-  const ModelShape& shape = network.shape;
-  const auto cached = static_cast<int64_t>(size_of(cache_type(network)));
-  const bool is_8_bit =  // A GPU holds an int8 memory as f16.
-      network.precision == ops::Precision::int8 && network.device.backend().traits().is_host;
-  const int64_t remembered = is_8_bit ? 1 : cached;
-  return int64_t{2} * shape.decoder_layers * shape.width *
-         (slots * shape.audio_positions * remembered + sequences * shape.text_positions * cached);
+/// The memories are most of what a GPU's step reads, and `scripts/accuracy` finds 8 bits enough.
+ops::Precision memory_precision(const Network& network) {
+  return network.activation_type == DType::f16 ? ops::Precision::int8 : network.precision;
 }
 
 /// A host grants memory that it lacks and kills the process that touches it, so beams that would
 /// take a batch past twice its usual share are refused here, as a GPU would refuse them.
 void require_room_for_beams(const Network& network, int64_t slots, int64_t sequences) {
   const BackendTraits traits = network.device.backend().traits();
-  const int64_t bytes = cache_bytes(network, slots, sequences);
+  const int64_t bytes = Decoder::cache_bytes(network, slots, sequences);
   if (traits.is_host && slots > 1 && sequences > slots && bytes > 2 * traits.batch_bytes) {
     throw OutOfMemory(fmt::format("no room for {} bytes of caches for {} beams", bytes, sequences));
   }
@@ -63,15 +58,21 @@ Decoder::Decoder(const Network& network, int64_t slots, int64_t sequences)
     caches_.push_back(
         Tensor::empty(device, {sequences, shape.text_positions, 2, network.heads(), kHeadSize},
                       cache_type(network)));
-    memories_.push_back(
-        ops::make_memory(device, slots, network.heads(), shape.audio_positions, network.precision));
+    memories_.push_back(ops::make_memory(device, slots, network.heads(), shape.audio_positions,
+                                         memory_precision(network)));
     // Few texts are half as long as they may be, and shortcuts leave a window half of its keys.
     caches_.back().buffer().expect_sparse_use();
     memories_.back().storage.buffer().expect_sparse_use();
   }
 }
 
-int64_t Decoder::bytes_per_window(const Network& network) { return cache_bytes(network, 1, 1); }
+int64_t Decoder::cache_bytes(const Network& network, int64_t slots, int64_t sequences) {
+  const ModelShape& shape = network.shape;
+  const auto cached = static_cast<int64_t>(size_of(cache_type(network)));
+  const int64_t remembered = memory_precision(network) == ops::Precision::int8 ? 1 : cached;
+  return int64_t{2} * shape.decoder_layers * shape.width *
+         (slots * shape.audio_positions * remembered + sequences * shape.text_positions * cached);
+}
 
 SearchRow Decoder::row_for(int32_t token, int64_t position, int32_t sequence, int64_t slot) const {
   return {.sequence = sequence,
@@ -87,9 +88,11 @@ void Decoder::share_start(int32_t sequence, int32_t source, int64_t length) {
   ancestry_.select(0, sequence).upload(std::as_bytes(std::span(ancestors)));
 }
 
-Tensor Decoder::upload(std::span<const SearchRow> rows) {
+Tensor Decoder::upload(std::vector<SearchRow> rows, int64_t least) {
+  rows.resize(std::max(std::ssize(rows), least),
+              {.sequence = -1, .slot = -1, .cell = -1, .ended = 1});
   Tensor table = rows_.slice(0, 0, std::ssize(rows));
-  table.upload(std::as_bytes(rows));
+  table.upload(std::as_bytes(std::span(rows)));
   return table;
 }
 

@@ -14,8 +14,8 @@ class Decoder {
  public:
   Decoder(const Network& network, int64_t slots, int64_t sequences);
 
-  /// What the caches of one window and one hypothesis take.
-  static int64_t bytes_per_window(const Network& network);
+  /// What the caches of so many windows and hypotheses take.
+  static int64_t cache_bytes(const Network& network, int64_t slots, int64_t sequences);
 
   /// One for each layer; the encoder fills them.
   std::span<const ops::AttentionMemory> memories() const { return memories_; }
@@ -29,10 +29,12 @@ class Decoder {
   /// Makes `sequence` begin with the first `length` tokens of `source`, and go on with its own.
   void share_start(int32_t sequence, int32_t source, int64_t length);
 
-  /// Puts rows on the device, as the table that `forward` and the search operators take.
-  Tensor upload(std::span<const ops::SearchRow> rows);
+  /// Puts rows on the device, as the table that `forward` and the search operators take. Idle ones
+  /// make them up to `least`. Every table of a size lies at the same place.
+  Tensor upload(std::vector<ops::SearchRow> rows, int64_t least = 0);
   /// Runs each row's token and caches it. The result, [rows, width], lasts until the next call.
   Tensor forward(const Tensor& rows);
+  Tensor latest_result(int64_t rows) const { return activations_.stream.slice(0, 0, rows); }
   /// f32 [rows, vocabulary] from results of `forward`; it lasts until the next call.
   Tensor logits(const Tensor& hidden);
 

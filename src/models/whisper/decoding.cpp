@@ -109,12 +109,11 @@ int64_t Decoding::start_position() const {
   return job_.request.attempt.prompt.empty() ? 0 : std::ssize(job_.request.attempt.prompt) + 1;
 }
 
-void Decoding::begin_search(Decoder& decoder, double no_speech_prob) {
+void Decoding::begin_search(Decoder& decoder) {
   const TranscribeOptions& options = settings().options;
   const std::vector<int32_t> initial = initial_tokens();
   const int64_t last = std::ssize(initial) - 1;
   const Attempt& attempt = job_.request.attempt;
-  job_.result.no_speech_prob = no_speech_prob;
   const double temperature = options.temperatures[attempt.temperature];
   const bool samples = temperature > 0;
 
@@ -150,20 +149,21 @@ bool Decoding::follow(std::span<const ops::SearchRow> rows) {
   return search_->is_over();
 }
 
-void Decoding::conclude(Aligner& aligner, const RowSizes& key_sizes) {
+Aligner::Pending Decoding::conclude(Aligner& aligner, const RowSizes& key_sizes) {
   const SearchPath best = search_->winner();
+  job_.result.hypothesis = static_cast<const Hypothesis&>(best);
+  return aligner.from_search(place_of(job_, key_sizes), start_position(),
+                             start_position() + std::ssize(task_tokens(false)),
+                             std::ssize(job_.request.attempt.prefix), best);
+}
+
+void Decoding::conclude_sequential(Aligner& aligner, const RowSizes& key_sizes) {
   const Aligner::Place place = place_of(job_, key_sizes);
   const std::vector<int32_t> task = task_tokens(false);
-  job_.result.hypothesis = static_cast<const Hypothesis&>(best);
-  if (settings().batched) {
-    job_.result.alignment =
-        aligner.from_search(place, start_position(), start_position() + std::ssize(task),
-                            std::ssize(job_.request.attempt.prefix), best);
-  }
+  const Hypothesis& best = job_.result.hypothesis = static_cast<Hypothesis>(search_->winner());
   job_.decoded();
   // This takes a pass of the decoder, so only the attempt that is kept gets it.
-  if (!settings().batched && settings().options.word_timestamps &&
-      job_.stage == WindowJob::Stage::done) {
+  if (settings().options.word_timestamps && job_.stage == WindowJob::Stage::done) {
     const SpecialTokens& special = network_.tokenizer.special();
     job_.result.alignment = aligner.by_second_pass(
         place, task, text_tokens(kept_tokens(best.tokens, special), special), Aligner::Mark::path);

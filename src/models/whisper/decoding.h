@@ -29,15 +29,22 @@ class Decoding {
   int64_t start_position() const;
 
   /// For when all but the last of the initial tokens have been run in the first sequence.
-  void begin_search(Decoder& decoder, double no_speech_prob);
+  void begin_search(Decoder& decoder);
   const std::vector<ops::SearchRow>& rows() const { return search_->rows(); }
   const std::vector<int32_t>& chosen(size_t row) const { return search_->chosen(row); }
   /// Takes the rows as a step left them, and says whether the search is over.
   bool follow(std::span<const ops::SearchRow> rows);
-  /// Gives the job the result, once the search is over.
-  void conclude(Aligner& aligner, const RowSizes& key_sizes);
+  // Each gives the job the result, once the search is over.
+  /// In batched mode. The alignment is still to come.
+  Aligner::Pending conclude(Aligner& aligner, const RowSizes& key_sizes);
+  /// In sequential mode, with the review.
+  void conclude_sequential(Aligner& aligner, const RowSizes& key_sizes);
   /// In place of all that, for an attempt with forced tokens.
   void force(Aligner& aligner, const RowSizes& key_sizes);
+
+  /// Where its rows begin among those of the steps that were issued last, until it has followed
+  /// them.
+  std::optional<size_t> first_row;
 
  private:
   const DecodeSettings& settings() const { return job_.settings(); }

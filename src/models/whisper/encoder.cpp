@@ -76,9 +76,7 @@ Encoder::Encoder(const Network& network)
                network.shape.width, network.activation_type),
       padded_mel_(Tensor::empty(network.device, {kWindowFrames, network.shape.mels})),
       positions_(Tensor::empty(network.device, {max_rows()}, DType::i32)),
-      key_biases_(Tensor::empty(network.device, {max_rows()})),
-      stretch_pairs_(Tensor::empty(network.device, {kStretchKeys, 2 * network.shape.width},
-                                   network.activation_type)) {}
+      key_biases_(Tensor::empty(network.device, {max_rows()})) {}
 
 // The convolutions give the same for every position of padding, so a folded window's are those of
 // a shorter one. Those of a silence differ, so all are made, and some are taken.
@@ -115,27 +113,40 @@ Tensor Encoder::upload_positions(std::span<const int32_t> positions) const {
 // The encoder makes a few positions of each window into rows of very small norm, on which the
 // decoder rests the attention that it does not need. A stretch without one of them is named the
 // wrong language a third of the time, so each is given the window's smallest.
-std::vector<Tensor> Encoder::rows_of_stretches(const Tensor& output) {
-  std::vector<Tensor> stretches;
+Encoder::StretchRows Encoder::rows_of_stretches(const Tensor& output) const {
+  const Device& device = network_.device;
+  StretchRows found{{}, {0}};
+  std::vector<int32_t> keys;
   for (size_t i = 0; i < windows_.size(); ++i) {
-    if (windows_[i].stretches.empty()) continue;
     const int64_t first = first_row(i);
-    const Tensor squares = Tensor::empty(network_.device, {lengths_[i], 1});
-    ops::neighbour_dots(rows_of(i, output), squares);
-    const std::vector<float> norms = squares.to_floats();
-    const int64_t resting = std::ranges::min_element(norms) - norms.begin();
     const std::vector<int32_t> rows = rows_of_positions(sizes_[i], kWindowPositions);
     for (const FrameRange& frames : windows_[i].stretches) {
       const int64_t begin = frames.begin / kFramesPerPosition;
       const int64_t length = divide_up(frames.end, kFramesPerPosition) - begin;
       const int64_t count = std::min(length, kStretchKeys - 1);
-      std::vector<int32_t> keys = {static_cast<int32_t>(first + resting)};
+      keys.push_back(0);  // The device finds the smallest, so that the host need not wait for it.
       for (int64_t key = 0; key < count; ++key)
         keys.push_back(static_cast<int32_t>(first + rows[begin + key * length / count]));
-      stretches.push_back(Tensor::from(network_.device, {count + 1}, keys));
+      found.starts.push_back(std::ssize(keys));
     }
   }
-  return stretches;
+  if (keys.empty()) return found;
+  found.rows = Tensor::from(device, {std::ssize(keys)}, keys);
+  const Tensor smallness = Tensor::empty(device, {rows_, 1});
+  const Tensor unused = Tensor::empty(device, {1, 1});
+  ops::neighbour_dots(output, smallness);
+  ops::multiply(smallness, nn::scalar(device, -1), smallness);
+  auto start = found.starts.begin();
+  for (size_t i = 0; i < windows_.size(); ++i) {
+    const Tensor so_far = smallness.slice(0, 0, first_row(i + 1)).reshape({1, first_row(i + 1)});
+    Tensor resting;
+    for (const auto end = start + std::ssize(windows_[i].stretches); start != end; ++start) {
+      const Tensor own = found.rows.slice(0, *start, *start + 1).unsqueeze(0);
+      resting ? ops::copy(resting, own) : ops::top_k(so_far, resting = own, unused);
+    }
+    ops::fill(-INFINITY, rows_of(i, smallness));
+  }
+  return found;
 }
 
 int64_t Encoder::first_row(size_t window) const {
@@ -208,7 +219,9 @@ void Encoder::store(std::span<const ops::AttentionMemory> memories,
   const nn::Activations x = activations_.first(rows_);
   network_.encoder_norm.apply(x.stream, x.narrow);
 
-  const std::vector<Tensor> stretches = rows_of_stretches(x.narrow);
+  const auto [stretch_rows, starts] = rows_of_stretches(x.narrow);
+  const Tensor gathered =
+      Tensor::empty(network_.device, {starts.back(), 2 * width}, projections_.dtype());
   for (size_t layer = 0; layer < memories.size(); ++layer) {
     const Tensor projected = nn::shaped(projections_, {rows_, 2 * width});
     network_.decoder_blocks[layer].cross_attention.key_value.apply(x.narrow, projected);
@@ -217,10 +230,10 @@ void Encoder::store(std::span<const ops::AttentionMemory> memories,
       ops::store_memory(rows_of(i, pairs.select(1, 0)), rows_of(i, pairs.select(1, 1)),
                         rows_of(i, key_biases_), memories[layer], windows_[i].slot);
     }
-    for (int64_t slot = 0; slot < std::ssize(stretches); ++slot) {
-      const Tensor some = stretch_pairs_.slice(0, 0, stretches[slot].count());
-      ops::embedding(projected, stretches[slot], some);
-      const Tensor some_pairs = by_head(some.split(1, width));
+    if (stretch_rows) ops::embedding(projected, stretch_rows, gathered);
+    for (int64_t slot = 0; slot + 1 < std::ssize(starts); ++slot) {
+      const Tensor some_pairs =
+          by_head(gathered.slice(0, starts[slot], starts[slot + 1]).split(1, width));
       ops::store_memory(some_pairs.select(1, 0), some_pairs.select(1, 1), {},
                         stretch_memories[layer], slot);
     }

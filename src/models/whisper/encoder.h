@@ -52,6 +52,12 @@ class Encoder {
   const RowSizes& sizes(size_t window) const { return sizes_[window]; }
 
  private:
+  /// The rows of the output that stand for each stretch of a pass, end to end.
+  struct StretchRows {
+    Tensor rows;                  ///< i32; none if there is no stretch.
+    std::vector<int64_t> starts;  ///< Of each, and then their number.
+  };
+
   int64_t first_row(size_t window) const;
   /// The part of a tensor, with a row for each of the pass's, that is a window's.
   Tensor rows_of(size_t window, const Tensor& all) const;
@@ -65,8 +71,7 @@ class Encoder {
   void add_block(const EncoderBlock& block);
   void store(std::span<const ops::AttentionMemory> memories,
              std::span<const ops::AttentionMemory> stretch_memories);
-  /// For each stretch, the rows of `output` that stand for it: i32 [keys].
-  std::vector<Tensor> rows_of_stretches(const Tensor& output);
+  StretchRows rows_of_stretches(const Tensor& output) const;
 
   const Network& network_;
   nn::Activations activations_;
@@ -76,7 +81,6 @@ class Encoder {
   Tensor padded_mel_;
   Tensor positions_;
   Tensor key_biases_;
-  Tensor stretch_pairs_;  // [kStretchKeys, 2 * width]
 
   // Of the pass.
   std::vector<EncoderWindow> windows_;

@@ -1,9 +1,11 @@
 #include "models/whisper/whisper.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "models/family.h"
 #include "models/whisper/batch.h"
+#include "models/whisper/costs.h"
 #include "models/whisper/reference_reader.h"
 #include "models/whisper/stages.h"
 #include "models/whisper/stock_models.h"
@@ -50,7 +52,16 @@ class Whisper final : public Recogniser {
 
   const Abilities& abilities() const override { return abilities_; }
   const Vocabulary& vocabulary() const override { return network_.tokenizer; }
-  int64_t bytes_per_window() const override { return Decoder::bytes_per_window(network_); }
+  int64_t bytes_per_window(int hypotheses) const override {
+    return Decoder::cache_bytes(network_, 1, hypotheses);
+  }
+  /// The weights are then a fifth of what a step reads.
+  int saturating_windows() const override {
+    const double weight_bytes =
+        decoder_weights(network_.shape) * (network_.precision == ops::Precision::f32 ? 4 : 2);
+    return static_cast<int>(
+        std::ceil(4 * weight_bytes / static_cast<double>(Decoder::cache_bytes(network_, 1, 0))));
+  }
 
   std::unique_ptr<Features> make_features() const override {
     return std::make_unique<LogMel>(network_.device, network_.shape.mels);

@@ -55,7 +55,7 @@ TEST_F(OpenCl, TheSpeakerNetworksAgreeWithTheCpu) {
   EXPECT_THAT(embeddings, testing::Pointwise(testing::FloatNear(5e-3F), embeddings_on_cpu));
 }
 
-TEST_F(OpenCl, StepsIssueTheSameLaunchesAndOneSmallDownload) {
+TEST_F(OpenCl, StepsIssueTheSameLaunchesAndEachRoundOneSmallDownload) {
   TranscribeOptions options = brief_options(Mode::sequential);
   options.beam_size = 2;
   options.max_window_tokens = 6;
@@ -73,11 +73,17 @@ TEST_F(OpenCl, StepsIssueTheSameLaunchesAndOneSmallDownload) {
     if (!steps.empty()) steps.back().push_back(event);
     if (event.what == "advance_search") steps.emplace_back();
   }
-  ASSERT_EQ(steps.size(), 6U);
+  constexpr size_t kRound = 4;
+  ASSERT_EQ(steps.size(), 2 * kRound);
   steps.pop_back();
-  for (const std::vector<Event>& step : steps) EXPECT_TRUE(step == steps[0]);
-  EXPECT_EQ(steps[0][0], (Event{"download", 2 * sizeof(ops::SearchRow)}));
-  for (const Event& event : std::span(steps[0]).subspan(1)) {
+  const Event download{"download", sizeof(float) + kRound * 2 * sizeof(ops::SearchRow)};
+  for (size_t i = 0; i < steps.size(); ++i) {
+    ASSERT_EQ(steps[i][0].what, "copy_bits");  // Of the table, to its place in the round's history.
+    steps[i].erase(steps[i].begin());
+    EXPECT_EQ(std::erase(steps[i], download), i + 1 == kRound ? 1U : 0U);
+    EXPECT_TRUE(steps[i] == steps[0]);
+  }
+  for (const Event& event : steps[0]) {
     EXPECT_FALSE(event.params.empty()) << event.what << " is no launch";
   }
 }

@@ -110,7 +110,7 @@ template <class Activate>
 void finish_strip(const Layer& layer, Block& block, int64_t column, const Activate& activate) {
   const int64_t count = std::min(kStrip, layer.weights.outputs() - column);
   float bias[kStrip] = {};
-  if (layer.epilogue.bias) convert(data<float>(layer.epilogue.bias) + column, bias, count);
+  if (layer.epilogue.bias) Elements(layer.epilogue.bias).copy_to(column, count, bias);
   const Elements out(layer.out);
   const Elements residual(layer.residual);
   const bool has_residual = static_cast<bool>(layer.residual);
@@ -269,7 +269,7 @@ void make_middle_group(const Layer& up, const RowTiles<Format>& inputs, int64_t 
   // Past the last output the weights are zeros too, and every activation keeps a zero.
   if (strips < kStrips) std::memset(sums[strips], 0, sizeof(StripSums));
   float bias[Format::kDepth] = {};
-  if (up.epilogue.bias) convert(data<float>(up.epilogue.bias) + column, bias, count);
+  if (up.epilogue.bias) Elements(up.epilogue.bias).copy_to(column, count, bias);
   with_activation(up.epilogue.activation, [&](const auto& activate) {
     for (int64_t row = 0; row < rows; ++row) {
       float values[Format::kDepth];
