@@ -177,11 +177,16 @@ void add_cases(Table& table, Of<calls::RelativeAttention>) {
     add_relative(table, {22, 22, 1, random, true, true, {5, 0, 1, 16}}, size, 3);
     add_relative(table, {7, 7, 3, aimed, false, false, {}, {{f16, padded}, {bf16, padded}}}, size);
   }
-  const Formats halves = {{f16, contiguous}, {f16, contiguous}};  // As tensor cores take them.
+  const auto add_halves = [&](AttentionCase attention, int64_t spare) {  // For tensor cores.
+    attention.formats = {{f16}, {f16}};
+    attention.values = contiguous;
+    add_relative(table, attention, 128, spare);
+  };
   for (const Scores scores : {aimed, random, peaked})
-    add_relative(table, {22, 22, 2, scores, false, false, {3, 0, 1, 18}, halves}, 128, 2);
-  add_relative(table, {33, 33, 1, random, false, false, {}, halves}, 128);
-  add_relative(table, {200, 200, 2, random, false, false, {65, 3, 130, 2}, halves}, 128, 245);
+    add_halves({22, 22, 1, scores, false, false, {3, 0, 1, 18}}, 2);
+  add_halves({5, 5, 1, random}, 0);
+  add_halves({33, 33, 2, random}, 0);
+  add_halves({200, 200, 1, random, false, false, {65, 3, 130, 2}}, 245);
   add_relative(table, {70, 70, 1, peaked}, 32);
   add_relative(table, {200, 200, 2, random, false, false, {65, 3, 130, 2}}, 128, 245);
   add_relative(table, {375, 375, 2, random}, 128);

@@ -92,13 +92,17 @@ void Batch::admit(WindowJob job) {
   jobs_.push_back(std::move(job));
 }
 
-void Batch::conclude(WindowJob& job, std::function<void()> finish) const {
-  job.review = std::async(is_remote_ ? std::launch::async : std::launch::deferred,
-                          [&job, finish = std::move(finish)] {
-                            finish();
-                            return job.reviewed();
-                          });
-  job.stage = is_remote_ ? Stage::reviewing : job.review.get();
+void Batch::conclude(WindowJob& job, std::function<void()> finish) {
+  auto work = [&job, finish = std::move(finish)] {
+    finish();
+    return job.reviewed();
+  };
+  if (is_remote_) {
+    job.review = reviewers_.start(std::move(work));
+    job.stage = Stage::reviewing;
+  } else {
+    job.stage = work();
+  }
 }
 
 void Batch::collect_reviews() {

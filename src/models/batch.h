@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/helpers.h"
 #include "models/tally.h"
 #include "models/window.h"
 
@@ -44,7 +45,7 @@ struct WindowJob {
   Stage stage = Stage::queued;
   int64_t slot = 0;
   std::vector<int32_t> sequences = {};  ///< One for each hypothesis that it may have at once.
-  /// While that is its stage, another thread has the attempt and the result. So this comes last.
+  /// While that is its stage, another thread has the attempt and the result.
   std::future<Stage> review = {};
 };
 
@@ -100,7 +101,7 @@ class Batch {
 
   /// Calls `finish`, which completes the result, and then as WindowJob::decoded. For a remote
   /// device that is on another thread, and `finish` must hold all that it needs.
-  void conclude(WindowJob& job, std::function<void()> finish) const;
+  void conclude(WindowJob& job, std::function<void()> finish);
 
   Tally& tally() const { return tally_; }
   bool is_remote() const { return is_remote_; }
@@ -136,6 +137,7 @@ class Batch {
   // The lowest are taken first, so that memory for the others is never touched.
   std::set<int64_t> free_slots_;
   std::set<int32_t> free_sequences_;
+  Helpers reviewers_{8};  // They mostly wait for their downloads.
 };
 
 }  // namespace melisma

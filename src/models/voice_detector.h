@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "core/helpers.h"
+
 namespace melisma {
 
 /// The voice detector, over one stream of finite samples at kSampleRate. It runs on CPU
@@ -36,12 +38,13 @@ class VoiceDetector {
   void start_share(bool is_aside, std::vector<float>& probabilities);
   void take_first_share(std::vector<float>& probabilities);
 
-  size_t helpers_;
+  size_t most_shares_;
   std::vector<std::unique_ptr<Layers>> idle_;
   std::vector<float> state_;                    ///< The LSTM's. Each share has it in turn.
   std::vector<std::unique_ptr<Share>> shares_;  ///< Under way, in order.
   /// The context of the next step, and then what has come of it and of later ones.
   std::vector<float> pending_;
+  Helpers helpers_;
 };
 
 }  // namespace melisma

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "io/audio/frame_edits.h"
+#include "io/audio/frame_fetcher.h"
 #include "io/audio/piece.h"
 #include "io/audio/resampler.h"
-#include "io/audio/timed_frames.h"
 #include "melisma/audio.h"
 
 namespace melisma::io {
@@ -37,7 +37,7 @@ class PieceReader {
   void convert(const AVFrame* frame, Piece& piece);
   void warn(std::string_view message) const;
 
-  TimedFrames frames_;
+  FrameFetcher frames_;
   Hearing hearing_;
   WarningHandler warn_;
   TimedFrames::Timed next_;

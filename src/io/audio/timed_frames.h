@@ -21,6 +21,7 @@ class TimedFrames {
   explicit TimedFrames(Demuxer demuxer);
 
   const std::string& name() const { return decoder_.demuxer().name(); }
+  bool is_of_a_file() const { return decoder_.demuxer().container().file().size().has_value(); }
   /// When the audio ends, in seconds on the player's clock.
   std::optional<double> estimated_end() const { return estimated_end_; }
 

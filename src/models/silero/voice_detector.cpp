@@ -118,15 +118,13 @@ struct VoiceDetector::Share {
 };
 
 VoiceDetector::VoiceDetector(int helpers)
-    : helpers_(helpers), state_(2 * kHidden), pending_(kContext) {}
+    : most_shares_(helpers + 1), state_(2 * kHidden), pending_(kContext), helpers_(helpers) {}
 
-VoiceDetector::~VoiceDetector() {
-  for (const auto& share : shares_) share->probabilities.wait();
-}
+VoiceDetector::~VoiceDetector() = default;
 
 void VoiceDetector::start_share(bool is_aside, std::vector<float>& probabilities) {
   if (pending_.size() < kSeen) return;
-  while (shares_.size() > helpers_) take_first_share(probabilities);
+  while (shares_.size() >= most_shares_) take_first_share(probabilities);
   if (idle_.empty()) idle_.push_back(std::make_unique<Layers>());
   auto share = std::make_unique<Share>(Share{std::move(idle_.back()), {}});
   idle_.pop_back();
@@ -140,8 +138,8 @@ void VoiceDetector::start_share(bool is_aside, std::vector<float>& probabilities
     layers.recur(state_);
     return layers.probabilities();
   };
-  share->probabilities =
-      std::async(is_aside ? std::launch::async : std::launch::deferred, std::move(work));
+  share->probabilities = is_aside ? helpers_.start(std::move(work))
+                                  : std::async(std::launch::deferred, std::move(work));
   shares_.push_back(std::move(share));
 }
 
@@ -158,9 +156,9 @@ void VoiceDetector::push(std::span<const float> samples, std::vector<float>& pro
     const auto part = samples.first(std::min(samples.size(), kShareSamples - pending_.size()));
     samples = samples.subspan(part.size());
     pending_.insert(pending_.end(), part.begin(), part.end());
-    if (pending_.size() == kShareSamples) start_share(helpers_ > 0, probabilities);
+    if (pending_.size() == kShareSamples) start_share(most_shares_ > 1, probabilities);
   }
-  if (helpers_ == 0) return catch_up(probabilities);
+  if (most_shares_ == 1) return catch_up(probabilities);
   while (!shares_.empty() && shares_.front()->probabilities.wait_for(std::chrono::seconds(0)) ==
                                  std::future_status::ready) {
     take_first_share(probabilities);
