@@ -17,7 +17,7 @@
 namespace melisma::recording {
 namespace {
 
-constexpr int kRuns = 9;
+constexpr int kRuns = 5;
 
 Ledger take_ledger() {
   void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);

@@ -52,6 +52,8 @@ struct BackendTraits {
   int64_t batch_bytes = 0;
   /// Whether this is the processor that runs the host's own code.
   bool is_host = false;
+  /// Whether `record` makes a graph, which is dear to make and cheap to run.
+  bool captures = false;
   /// How many tasks of `run_apart` run at once.
   int lanes = 1;
 };

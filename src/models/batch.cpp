@@ -3,7 +3,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <bit>
 #include <new>
 #include <utility>
 
@@ -66,8 +65,8 @@ Stage WindowJob::reviewed() {
                                                                         : Stage::decoding;
 }
 
-Batch::Batch(const BatchSize& size, Tally& tally, bool is_remote)
-    : size_(size), tally_(tally), is_remote_(is_remote) {
+Batch::Batch(const BatchSize& size, Tally& tally, const BackendTraits& device)
+    : size_(size), tally_(tally), is_remote_(!device.is_host), captures_(device.captures) {
   for (int64_t slot = 0; slot < size.slots; ++slot) free_slots_.insert(slot);
   for (int32_t sequence = 0; sequence < size.sequences; ++sequence)
     free_sequences_.insert(sequence);
@@ -116,10 +115,8 @@ void Batch::collect_reviews() {
 }
 
 int64_t Batch::padded(int64_t rows, int64_t most) const {
-  constexpr int64_t kWidestStep = 32;
-  if (!is_remote_) return rows;
-  return std::min(most, rows > kWidestStep ? round_up(rows, kWidestStep)
-                                           : static_cast<int64_t>(std::bit_ceil<uint64_t>(rows)));
+  if (!captures_ || rows == 1) return rows;
+  return std::min(most, round_up(rows, rows > 8 ? 32 : 8));  // What tensor cores take at one price.
 }
 
 bool Batch::gathers(size_t queued) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/backend.h"
 #include "core/helpers.h"
 #include "models/tally.h"
 #include "models/window.h"
@@ -67,8 +68,7 @@ class Batch {
   /// ones.
   static constexpr auto kLongestStall = std::chrono::milliseconds(200);
 
-  /// With `is_remote`, the device works while the host does, and must not be left waiting for it.
-  Batch(const BatchSize& size, Tally& tally, bool is_remote = false);
+  Batch(const BatchSize& size, Tally& tally, const BackendTraits& device = {.is_host = true});
   virtual ~Batch() = default;
 
   const BatchSize& size() const { return size_; }
@@ -104,8 +104,9 @@ class Batch {
   void conclude(WindowJob& job, std::function<void()> finish);
 
   Tally& tally() const { return tally_; }
+  /// Whether the device works while the host does, and must not be left waiting for it.
   bool is_remote() const { return is_remote_; }
-  /// The rows to run for so many, the rest being idle. A remote device records a step for each
+  /// The rows to run for so many, the rest being idle. A device that captures does so for each
   /// number of rows, so it gets few different ones.
   int64_t padded(int64_t rows, int64_t most) const;
 
@@ -129,6 +130,7 @@ class Batch {
   BatchSize size_;
   Tally& tally_;
   bool is_remote_;
+  bool captures_;
   std::list<WindowJob> jobs_;
   std::vector<WindowJob*> pass_;
   int encoding_delay_ = 0;   // How many times it has been put off,

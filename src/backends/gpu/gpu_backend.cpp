@@ -21,7 +21,8 @@ class GpuBackend final : public Backend {
     return {.fastest_precision = fastest_precision_,
             .saturating_rows = 8 * 1500,
             .batch_bytes = driver_->free_bytes() / 4 * (driver_->knows_free_bytes() ? 3 : 1),
-            .is_host = false};
+            .is_host = false,
+            .captures = driver_->can_capture()};
   }
 
   std::shared_ptr<Buffer> allocate(const Device& device, size_t size) override {

@@ -4,7 +4,6 @@
 
 #include <numeric>
 
-#include "core/backend.h"
 #include "models/family.h"
 #include "models/parakeet/encoder.h"
 #include "models/parakeet/mel.h"
@@ -18,7 +17,7 @@ namespace {
 class ParakeetBatch final : public Batch {
  public:
   ParakeetBatch(const Network& network, const BatchSize& size, Tally& tally)
-      : Batch(size, tally, !network.device.backend().traits().is_host),
+      : Batch(size, tally, network.device.backend().traits()),
         network_(network),
         encoder_(network),
         decoder_(network, size.slots),

@@ -28,7 +28,7 @@ Tensor as_floats(const Tensor& words) {
 }  // namespace
 
 WhisperBatch::WhisperBatch(const Network& network, const BatchSize& size, Tally& tally)
-    : Batch(size, tally, !network.device.backend().traits().is_host),
+    : Batch(size, tally, network.device.backend().traits()),
       network_(network),
       encoder_(network),
       decoder_(network, size.slots, size.sequences),
