@@ -3,6 +3,8 @@
 //   gpu_report DEVICE first-use | cases | small-cases | operators
 //   gpu_report DEVICE clip MODEL SAMPLES
 //   gpu_report DEVICE shape NAME BATCH...
+//   gpu_report DEVICE recordings NAME MODEL SAMPLES SECONDS
+//   gpu_report DEVICE speakers SAMPLES WINDOWS
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -15,7 +17,9 @@
 #include "core/backend.h"
 #include "core/fail.h"
 #include "melisma/transcriber.h"
+#include "recordings.h"
 #include "shapes.h"
+#include "speakers.h"
 #include "weights/model_file.h"
 
 namespace melisma::report {
@@ -53,10 +57,14 @@ std::vector<std::pair<int32_t, float>> choices_of(const Transcript& transcript) 
   return choices;
 }
 
+std::vector<float> read_samples(const std::string& path) {
+  const ModelFile file(path);
+  const auto* first = reinterpret_cast<const float*>(file.bytes().data());
+  return {first, first + file.bytes().size() / sizeof(float)};
+}
+
 bool compare_clip(const Device& device, const std::string& model, const std::string& clip) {
-  const ModelFile file(clip);
-  const std::span<const float> samples(reinterpret_cast<const float*>(file.bytes().data()),
-                                       file.bytes().size() / sizeof(float));
+  const std::vector<float> samples = read_samples(clip);
   const Model on_cpu = Model::load(model, Device::open("cpu"), ops::Precision::f32);
   const Model on_device = Model::load(model, device);
   const std::vector<FastPathState> paths = device.backend().fast_paths();
@@ -92,7 +100,13 @@ bool run(const std::string& device, const std::string& stage,
     return check::check_device(Device::open(device), few, std::cout).ok();
   }
   if (stage == "clip") return compare_clip(Device::open(device), rest.at(0), rest.at(1));
-  if (stage == "operators") {
+  if (stage == "speakers")
+    return try_speaker_networks(Device::open(device), read_samples(rest.at(0)),
+                                std::stoi(rest.at(1)));
+  if (stage == "recordings") {
+    time_recordings(Device::open(device), rest.at(0), Model::load(rest.at(1), Device::open("cpu")),
+                    read_samples(rest.at(2)), std::stoi(rest.at(3)));
+  } else if (stage == "operators") {
     bench::bench_operators(Device::open(device), std::cout, rest.empty() ? "" : rest[0]);
   } else if (stage == "shape") {
     std::vector<int> batches;

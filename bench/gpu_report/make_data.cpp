@@ -1,7 +1,7 @@
 // Writes what the report needs and a bare machine cannot make: a model in whisper.cpp's q5_1, which
-// is a fifth of the published size, and a clip as raw samples.
+// is a fifth of the published size, and recordings as raw samples.
 //
-//   gpu_report_data MODEL MODEL_FILE CLIP SAMPLES_FILE
+//   gpu_report_data MODEL MODEL_FILE [AUDIO SAMPLES_FILE]...
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -78,7 +78,7 @@ void write_model(const std::string& name, const std::string& path) {
 }
 
 void write_samples(const std::string& clip, const std::string& path) {
-  std::vector<float> samples(size_t{30} * kSampleRate);
+  std::vector<float> samples(size_t{120} * kSampleRate);  // What the bundle has room for.
   samples.resize(open_audio(clip)->read(samples));
   test::write_file(path, test::encode_floats(samples, DType::f32));
 }
@@ -87,9 +87,10 @@ void write_samples(const std::string& clip, const std::string& path) {
 }  // namespace melisma::report
 
 int main(int argc, char** argv) try {
-  if (argc != 5) melisma::fail(melisma::ErrorKind::invalid_argument, "expected four arguments");
+  if (argc < 3 || argc % 2 == 0)
+    melisma::fail(melisma::ErrorKind::invalid_argument, "expected pairs of arguments");
   melisma::report::write_model(argv[1], argv[2]);
-  melisma::report::write_samples(argv[3], argv[4]);
+  for (int i = 3; i < argc; i += 2) melisma::report::write_samples(argv[i], argv[i + 1]);
 } catch (const std::exception& error) {
   std::cerr << "gpu_report_data: " << error.what() << '\n';
   return 2;

@@ -59,7 +59,8 @@ StreamContext::StreamContext(Engine& engine, const TranscribeOptions& options,
       hooks_(std::move(hooks)),
       transcription_(
           std::make_shared<Transcription>(DecodeSettings(options, abilities()), vocabulary())),
-      helpers_(scheduler.is_on_host() ? 0 : kHelpers),
+      presence_(engine.presence),
+      helpers_(scheduler.is_on_host() || presence_.use_count() > 1 + kHelpers ? 0 : kHelpers),
       prompts_(options, abilities(), vocabulary(), hooks_.on_warning),
       transcript_(settings(), hooks_) {}
 

@@ -26,6 +26,7 @@ struct Engine {
   Tally tally;
   SpeakerModels speaker_models;
   Scheduler scheduler;
+  const std::shared_ptr<void> presence = std::make_shared<bool>();  ///< Each stream holds a copy.
 };
 
 /// What the stages of one stream share. One thread uses it, but any may ring or abandon its
@@ -56,7 +57,8 @@ class StreamContext {
   std::optional<VadOptions> voice_detection() const {
     return options().vad.value_or(true) ? std::optional(options().vad_options) : std::nullopt;
   }
-  /// The threads that may work for this stream beside its own: none unless a GPU leaves cores free.
+  /// The threads that may work for this stream beside its own: none unless a GPU leaves cores free,
+  /// and few streams use them.
   int helpers() const { return helpers_; }
   /// For audio that is heard for a decision, and never written.
   Shortcuts unwritten_shortcuts() const {
@@ -90,6 +92,7 @@ class StreamContext {
  private:
   TranscribeHooks hooks_;
   std::shared_ptr<Transcription> transcription_;
+  std::shared_ptr<void> presence_;
   int helpers_;
   int64_t position_ = 0;
   int64_t end_ = 0;

@@ -195,6 +195,18 @@ TEST_F(Audio, CutOffFileGivesItsStartAndOneWarning) {
   }
 }
 
+TEST_F(Audio, ALongFileThatIsDecodedAheadGivesWhatAPipeDoes) {
+  ffmpeg("-af apad=whole_dur=15,aloop=4:240000 -ar 44100 -ac 2 a.flac");
+  std::string bytes = read_file(folder_ / "a.flac");
+  bytes.resize(bytes.size() * 9 / 10);
+  const Heard from_file = listen(save("a.flac", bytes));
+  EXPECT_GT(from_file.samples.size(), 60 * kSampleRate);
+  EXPECT_TRUE(from_file.samples == listen_to_pipe(bytes).samples);
+  EXPECT_THAT(from_file.warnings, ElementsAre(HasSubstr("is cut off")));
+  Samples start(40 * kSampleRate);  // It may be closed while it decodes.
+  EXPECT_EQ(open_audio(folder_ / "a.flac")->read(start), start.size());
+}
+
 TEST_F(Audio, ReadsOnPastDamageWithOneWarning) {
   ffmpeg("a.flac a.mp3 a.ogg -aac_coder fast a.aac");
   testing::internal::CaptureStderr();

@@ -19,8 +19,8 @@ std::vector<float> read_clip() {
   return samples;
 }
 
-std::vector<float> detect(std::span<const float> samples, size_t chunk) {
-  VoiceDetector detector;
+std::vector<float> detect(std::span<const float> samples, size_t chunk, int helpers = 0) {
+  VoiceDetector detector(helpers);
   std::vector<float> probabilities;
   for (size_t i = 0; i < samples.size(); i += chunk) {
     detector.push(samples.subspan(i, std::min(chunk, samples.size() - i)), probabilities);
@@ -42,6 +42,17 @@ TEST(VoiceDetector, GivesTheSameBitsForAnyChunksOnAnyThread) {
   }
   const std::vector<float> whole = detect(clip, clip.size());
   for (auto& run : runs) EXPECT_EQ(run.get(), whole);
+}
+
+TEST(VoiceDetector, GivesTheSameBitsWithHelpers) {
+  std::vector<float> samples;
+  for (const std::vector<float>& clip : std::vector(7, read_clip()))
+    samples.insert(samples.end(), clip.begin(), clip.end());
+  const std::vector<float> alone = detect(samples, 16000);
+  for (const int helpers : {1, 4}) {
+    for (const size_t chunk : {size_t{30'001}, samples.size()})
+      EXPECT_EQ(detect(samples, chunk, helpers), alone);
+  }
 }
 
 TEST(VoiceDetector, GivesOneProbabilityForEachStepBegunAndHearsNothingInSilence) {

@@ -6,13 +6,26 @@
 namespace melisma {
 namespace {
 
+/// `network` is what messages call it. The file must outlive the result.
+speakers::NamedWeights weights_in(const ModelFile& file, StoredTensors tensors, const char* network,
+                                  const Device& device) {
+  const auto source = [&, network, tensors = std::move(tensors)](const std::string& name,
+                                                                 const Shape& shape) {
+    const auto found = tensors.find(name);
+    if (found == tensors.end())
+      reject(file.name(), "is not {}: it has no tensor {}", network, quote(name));
+    return found->second.load(shape, device);
+  };
+  return {source, device};
+}
+
 speakers::NamedWeights segmentation_weights(const ModelFile& file, const Device& device) {
-  return {file, read_onnx(file), "pyannote's segmentation-3.0", device};
+  return weights_in(file, read_onnx(file), "pyannote's segmentation-3.0", device);
 }
 
 speakers::NamedWeights embedding_weights(const ModelFile& file, const Device& device) {
   if (!is_pytorch(file)) reject(file.name(), "is not CAM++: it is no PyTorch file");
-  return {file, read_pytorch(file).tensors, "CAM++", device};
+  return weights_in(file, read_pytorch(file).tensors, "CAM++", device);
 }
 
 }  // namespace

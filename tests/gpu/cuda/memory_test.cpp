@@ -16,15 +16,26 @@ TEST(CudaMemory, AllocatingUploadingAndFreeingWaitForNothing) {
               ElementsAre("allocate", "upload", "free"));
 }
 
+TEST(CudaMemory, ABiasOfTheResultsTypeIsNotCopied) {
+  const Device device = open_unchecked("cuda");
+  const Tensor x = varied(device, {40, 64});
+  const Tensor out = varied(device, x.shape());
+  const Tensor bias = varied(device, {64});
+  const ops::PackedWeights weights = ops::pack(varied(device, {64, 64}), ops::Precision::f16);
+  ops::linear(x, weights, out, {.bias = bias});
+  EXPECT_THAT(journal_of([&] { ops::linear(x, weights, out, {.bias = bias}); }),
+              testing::SizeIs(1));
+}
+
 TEST(CudaMemory, WithNoPoolsFreeingWaits) {
   const Device device = open_with("MELISMA_EMULATOR_POOLS", "0");
   EXPECT_THAT(journal_of([&] { Tensor::empty(device, {2}); }),
               ElementsAre("allocate", "wait", "free"));
 }
 
-TEST(CudaMemory, AnUploadMayBeLargerThanThePinnedBuffers) {
+TEST(CudaMemory, ACopyMayBeLargerThanAllThePinnedBuffers) {
   const Device device = open_unchecked("cuda");
-  std::vector<float> values(3'300'001);
+  std::vector<float> values(17'300'001);
   std::iota(values.begin(), values.end(), 0.0F);
   EXPECT_TRUE(Tensor::from(device, {std::ssize(values)}, values).to_floats() == values);
 }

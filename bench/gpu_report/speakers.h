@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "melisma/device.h"
+
+namespace melisma::report {
+
+/// Compares the speaker networks, with random weights, with the CPU's, and times them on so many
+/// windows of the speech. Says whether they agreed.
+bool try_speaker_networks(const Device& device, std::span<const float> speech, int64_t windows);
+
+}  // namespace melisma::report
