@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "text/edit_distance.h"
 #include "text/letters.h"
 #include "text/sentences.h"
 
@@ -61,20 +62,12 @@ size_t count_known(std::span<const AlignedWord> heard, std::span<const AlignedWo
   const Word& last = final_words.back();
   while (!heard.empty() && heard.back().start > last.end + kDrift)
     heard = heard.first(heard.size() - 1);
-  // The edit distance from the final words so far to each number of the first that were heard.
-  std::vector<size_t> edits(heard.size() + 1);
-  std::iota(edits.begin(), edits.end(), 0);
-  for (const Word& word : final_words) {
-    size_t diagonal = edits[0]++;
-    for (size_t i = 1; i < edits.size(); ++i) {
-      const size_t replaced = diagonal + (is_same_word(word, heard[i - 1]) ? 0 : 1);
-      diagonal = std::exchange(edits[i], std::min({replaced, edits[i] + 1, edits[i - 1] + 1}));
-    }
-  }
+  std::vector<int> edits(heard.size() + 1);
+  find_edit_distances(final_words, heard, is_same_word, edits);
   // Where that cannot tell, time does.
   const auto by_time = std::ranges::count_if(
       heard, [&](const Word& word) { return word.start + word.end < 2 * last.end; });
-  std::tuple<size_t, ptrdiff_t, size_t> best{SIZE_MAX, 0, 0};
+  std::tuple<int, ptrdiff_t, size_t> best{INT_MAX, 0, 0};
   for (ptrdiff_t count = 0; count < std::ssize(edits); ++count)
     best = std::min(best, {edits[count], std::abs(count - by_time), count});
   return std::get<2>(best);

@@ -12,6 +12,7 @@
 
 #include "core/fail.h"
 #include "text/chinese_script.h"
+#include "text/edit_distance.h"
 #include "text/letters.h"
 #include "text/sentences.h"
 
@@ -136,15 +137,7 @@ double similarity(const Unit& one, const Unit& other) {
   const auto across = std::u32string_view(one.key).substr(0, kMostLetters);
   const auto down = std::u32string_view(other.key).substr(0, kMostLetters);
   std::array<int, kMostLetters + 1> edits{};
-  std::iota(edits.begin(), edits.end(), 0);
-  for (const char32_t letter : down) {
-    int diagonal = edits[0]++;
-    for (size_t i = 0; i < across.size(); ++i) {
-      const int best =
-          std::min({diagonal + (across[i] == letter ? 0 : 1), edits[i] + 1, edits[i + 1] + 1});
-      diagonal = std::exchange(edits[i + 1], best);
-    }
-  }
+  find_edit_distances(down, across, std::equal_to(), edits);
   return 1 - edits[across.size()] / static_cast<double>(std::max(across.size(), down.size()));
 }
 

@@ -31,7 +31,7 @@ enum {
   kMaxSequences = 44,  // In one launch of attention.
   kMaxBeams = 32,
   kQueries = kSlices,  // Rows that share one reading of a slot of memory.
-  kKeyRun = 16,  // Stored keys are padded to this many, so that every run starts a cache line.
+  kKeyRun = 32,        // Stored keys are padded to this many, which a kernel may read as a whole.
   kShareTail =
       2,  // Attention to a part of the keys leaves a head of sums, then its peak and total.
 
