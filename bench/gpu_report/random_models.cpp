@@ -54,7 +54,7 @@ parakeet::Network random_parakeet(const Recogniser::Source& source, bool is_mini
 }  // namespace
 
 RandomWeights::RandomWeights(const Device& device, int64_t largest)
-    : weights_(bench::random_tensor(device, {largest}, DType::f16, -0.03F, 0.03F)),
+    : weights_(bench::random_tensor(device, {largest}, DType::f16, -kLargest, kLargest)),
       gains_(bench::random_tensor(device, {2048}, DType::f16, 0.5F, 1.5F)) {}
 
 Tensor RandomWeights::operator()(const std::string& name, const Shape& shape) const {

@@ -9,6 +9,8 @@ namespace melisma::report {
 /// Whatever tensor is asked for, as a view of one pool. Gains and variances are positive.
 class RandomWeights {
  public:
+  static constexpr float kLargest = 0.03F;  ///< Of any but those.
+
   /// `largest` counts the elements of the largest tensor.
   RandomWeights(const Device& device, int64_t largest);
   Tensor operator()(const std::string& name, const Shape& shape) const;

@@ -21,10 +21,25 @@ std::vector<float> looped(std::span<const float> speech, int64_t first, int64_t 
   return samples;
 }
 
+/// Of a size that carries a signal through all the layers. Both devices round them alike.
+nn::Loader::Source lively_weights(const Device& device) {
+  return [random = RandomWeights(device, 1 << 20)](const std::string& name, const Shape& shape) {
+    Tensor small = random(name, shape);
+    if (name.starts_with("sincnet.norm") && name.ends_with("weight"))
+      return random(name, {shape.count()}).reshape(shape);
+    if (shape.rank() == 1) return small;
+    const int64_t inputs = name.starts_with("onnx::") ? shape[-1] : shape.count() / shape[0];
+    Tensor weights = Tensor::empty(small.device(), shape, DType::f16);
+    const float gain = std::sqrt(6.0F / static_cast<float>(inputs)) / RandomWeights::kLargest;
+    ops::multiply(small, nn::scalar(small.device(), gain), weights);
+    return weights;
+  };
+}
+
 class RandomNetworks {
  public:
   RandomNetworks(const Device& device, ops::Precision precision)
-      : weights_{RandomWeights(device, 1 << 20), device},
+      : weights_{lively_weights(device), device},
         segmentation_(weights_, precision),
         embedding_(weights_, precision) {}
 
@@ -45,13 +60,14 @@ class RandomNetworks {
   speakers::Embedding embedding_;
 };
 
-/// The length of the difference over that of what was expected.
-double relative_error(std::span<const float> values, std::span<const float> expected) {
+/// Relative to how much the rows that were expected, of `width` each, differ from the first.
+double relative_error(std::span<const float> values, std::span<const float> expected,
+                      size_t width) {
   double error = 0;
   double whole = 0;
   for (size_t i = 0; i < values.size(); ++i) {
     error += std::pow(values[i] - expected[i], 2);
-    whole += std::pow(expected[i], 2);
+    whole += std::pow(expected[i] - expected[i % width], 2);
   }
   return std::sqrt(error / whole);
 }
@@ -59,12 +75,14 @@ double relative_error(std::span<const float> values, std::span<const float> expe
 }  // namespace
 
 bool try_speaker_networks(const Device& device, std::span<const float> speech, int64_t windows) {
-  constexpr double kTolerance = 5e-3;  // Ten roundings to f16.
+  constexpr double kTolerance = 0.05;
   const auto expected = RandomNetworks(Device::open("cpu"), ops::Precision::f32).hear(speech, 1);
   const RandomNetworks networks(device, ops::Precision::f16);
   const auto results = networks.hear(speech, 1);
-  const double of_logits = relative_error(results[0], expected[0]);
-  const double of_embeddings = relative_error(results[1], expected[1]);
+  const double of_logits =
+      relative_error(results[0], expected[0], SpeakerNetworks::kClasses.size());
+  const double of_embeddings =
+      relative_error(results[1], expected[1], SpeakerNetworks::kEmbeddingSize);
   fmt::print("relative errors: {:.1e} in segmentation, {:.1e} in embeddings\n", of_logits,
              of_embeddings);
 
