@@ -77,9 +77,9 @@ ProductOutput expect_product(Trial& trial, Expected products, const Shape& shape
   ops::Epilogue operands = {.activation = epilogue.activation};
   Row bias;
   if (epilogue.bias) {
-    const bool is_half = format.dtype == f16 && epilogue.activation != ops::Activation::relu;
-    const Operand& operand =
-        trial.input(trial.random.bell({shape[-1]}, kDeviation), {is_half ? f16 : f32});
+    const bool is_half = format.dtype == DType::f16 && epilogue.activation != ops::Activation::relu;
+    const Operand& operand = trial.input(trial.random.bell({shape[-1]}, kDeviation),
+                                         {is_half ? DType::f16 : DType::f32});
     operands.bias = operand.tensor;
     bias = operand.values;
   }

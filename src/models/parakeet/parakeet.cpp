@@ -3,6 +3,7 @@
 #include "models/parakeet/parakeet.h"
 
 #include <numeric>
+#include <utility>
 
 #include "models/family.h"
 #include "models/parakeet/encoder.h"

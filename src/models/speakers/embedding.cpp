@@ -245,7 +245,8 @@ std::vector<float> Embedding::run(std::span<const std::vector<float>> pieces,
   int64_t rows = 0;
   for (size_t i = 0; i < pieces.size(); ++i) {
     const int64_t own = rows_of(pieces[i]) + kGapRows;
-    if ((rows += own) <= most_rows) continue;
+    rows += own;
+    if (rows <= most_rows) continue;
     starts.push_back(i);
     rows = own;
   }
