@@ -40,6 +40,21 @@ template <class Vector>
   return same_bits<Vector>(totals);
 }
 
+inline __m512 masked_load(__m512 rest, unsigned mask, const float* from) {
+  auto values = lanes<float>(rest);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if ((mask >> i & 1U) != 0) values[i] = from[i];
+  }
+  return same_bits<__m512>(values);
+}
+
+inline void masked_store(float* to, unsigned mask, __m512 x) {
+  const auto values = lanes<float>(x);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if ((mask >> i & 1U) != 0) to[i] = values[i];
+  }
+}
+
 /// In each 128 bits, the lanes of `a` and then those of `b`, narrowed with saturation.
 template <class Wide, class Narrow>
 __m512i packs(__m512i a, __m512i b) {
@@ -111,6 +126,8 @@ MELISMA_POP_TARGET
 #undef _mm512_maskz_reduce_ps
 #define _mm256_dpbusd_avx_epi32 twins::dpbusd
 #define _mm512_dpbusd_epi32 twins::dpbusd
+#define _mm512_mask_loadu_ps twins::masked_load
+#define _mm512_mask_storeu_ps twins::masked_store
 #define _mm512_packs_epi32 twins::packs<int32_t, int16_t>
 #define _mm512_packs_epi16 twins::packs<int16_t, int8_t>
 #define _mm512_fmadd_ps(a, b, c) twins::each<__m512, twins::fused>(0xFFFF, a, b, c)
