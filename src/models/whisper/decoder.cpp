@@ -89,7 +89,7 @@ void Decoder::share_start(int32_t sequence, int32_t source, int64_t length) {
 }
 
 Tensor Decoder::upload(std::vector<SearchRow> rows, int64_t least) {
-  rows.resize(std::max(std::ssize(rows), least),
+  rows.resize(std::max<int64_t>(std::ssize(rows), least),
               {.sequence = -1, .slot = -1, .cell = -1, .ended = 1});
   Tensor table = rows_.slice(0, 0, std::ssize(rows));
   table.upload(std::as_bytes(std::span(rows)));
