@@ -83,13 +83,6 @@ struct FeedForward {
 struct Lstm {
   Linear input;      ///< To the four gates, with both of PyTorch's biases.
   Tensor recurrent;  ///< [4 * hidden, hidden]
-
-  /// Takes the steps of x, [steps, inputs], from `state`, [2, hidden], which it moves on. `gates`
-  /// is room for [steps, 4 * hidden].
-  void apply(const Tensor& x, const Tensor& gates, const Tensor& state, const Tensor& out) const {
-    input.apply(x, gates);
-    ops::lstm(gates, recurrent, state, out);
-  }
 };
 
 /// Reads a layer's tensors as PyTorch names them: NAME.weight and NAME.bias.
